@@ -1,0 +1,1 @@
+"""Describe a handshake once, and verify it with ProVerif, Tamarin and an embedded search."""

@@ -1,0 +1,1 @@
+"""ProVerif, Tamarin and the embedded search, behind one small interface."""

@@ -1,0 +1,81 @@
+"""What the runner needs from an engine."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from n32verify.protocol.problem import Problem
+from n32verify.traces.witness import Witness
+
+
+class Answer(StrEnum):
+    HOLDS = "holds"
+    """For any number of sessions, and the claim is reachable."""
+    HOLDS_WITHIN_BOUND = "holds-within-bound"
+    """The bound was exhausted, and the claim is reachable within it."""
+    BROKEN = "broken"
+    """Not yet an attack: the witness has still to be replayed."""
+    UNREACHABLE = "unreachable"
+    UNKNOWN = "unknown"
+    ERROR = "error"
+
+
+@dataclass(frozen=True)
+class Finding:
+    answer: Answer
+    witness: Witness | None = None
+    detail: str = ""
+    """The cause of an unreachable claim, an unknown or an error, in a sentence."""
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a prover left behind when it exited by itself."""
+
+    status: int
+    text: str
+    """Standard output and standard error."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Those of `Prover.output_files` that it wrote."""
+
+
+class Prover(ABC):
+    """An external prover. These methods only turn data into data; the runner starts the processes."""
+
+    name: str
+    title: str
+    executable: str
+    suffix: str
+    tested_versions: tuple[str, ...]
+    version_arguments: tuple[str, ...]
+    output_files: tuple[str, ...] = ()
+    """Written in the working folder."""
+
+    @abstractmethod
+    def read_versions(self, text: str) -> dict[str, str]:
+        """From what `version_arguments` print: {"proverif": "2.05"}, or Tamarin's and Maude's."""
+
+    @abstractmethod
+    def generate(self, problem: Problem) -> str:
+        """A self-contained model. It depends on nothing but the problem."""
+
+    @abstractmethod
+    def without_comments(self, model: str) -> str:
+        """The model without comments and blank lines: what evidence hashes and cache keys cover."""
+
+    @abstractmethod
+    def arguments(self, file_name: str) -> Sequence[str]:
+        """What follows the executable to decide a generated model in the working folder."""
+
+    @abstractmethod
+    def read(self, problem: Problem, output: Output) -> dict[str, Finding]:
+        """A finding for each property, by id. It never raises on bad output: it answers ERROR."""
+
+    @abstractmethod
+    def statements(self, problem: Problem) -> dict[str, str]:
+        """Each property in the prover's syntax, by id, as `generate` writes it."""
+
+    @abstractmethod
+    def restrictions(self, problem: Problem) -> list[tuple[str, str]]:
+        """Each restriction of the generated model: what it means, and its text."""

@@ -1,0 +1,32 @@
+"""What `expected/` holds."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from n32verify.runner.results import Verdict
+from n32verify.traces.trace import Trace
+
+
+class Expected(StrEnum):
+    HOLDS = "holds"
+    ATTACK = "attack"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    engine: str
+    verdict: Verdict
+    version: str
+    model_hash: str
+    bound: int | None = None
+    trace: Trace | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Expectation:
+    """For one cell."""
+
+    expected: Expected
+    evidence: tuple[Evidence, ...]
+    statement: str = ""
+    """Only for a user's own prover file: the query as it was worded."""

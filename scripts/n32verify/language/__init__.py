@@ -1,0 +1,1 @@
+"""From text to a checked `Protocol`, with errors that a person can act on."""

@@ -1,0 +1,1 @@
+"""Terms, steps, roles, properties and scenarios: frozen data, no I/O."""

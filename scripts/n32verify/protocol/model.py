@@ -1,0 +1,77 @@
+"""A checked protocol."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+from n32verify.protocol.location import Location
+from n32verify.protocol.signature import Signature
+from n32verify.protocol.steps import Start, Step
+
+_StepKind = TypeVar("_StepKind", bound=Step)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Role:
+    name: str
+    title: str = ""
+    """The party that plays it, as charts show it."""
+    parameters: tuple[str, ...] = ()
+    steps: tuple[Step, ...]
+    is_setup: bool = False
+    """Provisioning, not a session: this matters only to how it is shown."""
+    location: Location | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Store:
+    name: str
+    classes: tuple[str, ...] = ()
+    """By which scenarios leak its entries, each as the pair (key, value)."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notes:
+    """What a description says of itself."""
+
+    source: str = ""
+    about: tuple[str, ...] = ()
+    omits: tuple[str, ...] = ()
+    adds: tuple[str, ...] = ()
+    lesson: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    id: str
+    title: str
+    signature: Signature
+    """Only what the roles use, and the destructors that can open it."""
+    roles: tuple[Role, ...]
+    stores: tuple[Store, ...] = ()
+    runs: tuple[tuple[str, ...], ...] = ()
+    """The roles of each honest run, when the description lists them."""
+    bound: int | None = None
+    """Instances per role for the embedded search, when the description states it."""
+    parent: str | None = None
+    notes: Notes = Notes()
+
+    @cached_property
+    def _roles_by_name(self) -> dict[str, Role]:
+        return {role.name: role for role in self.roles}
+
+    def role(self, name: str) -> Role:
+        return self._roles_by_name[name]
+
+    def store(self, name: str) -> Store:
+        return next(store for store in self.stores if store.name == name)
+
+    def steps(self, kind: type[_StepKind]) -> Iterator[tuple[Role, _StepKind]]:
+        return ((role, step) for role in self.roles for step in role.steps if isinstance(step, kind))
+
+    @cached_property
+    def roots(self) -> tuple[Role, ...]:
+        """The roles that no step starts. They have no parameters, and run any number of times."""
+        started = {step.role for _, step in self.steps(Start)}
+        return tuple(role for role in self.roles if role.name not in started)

@@ -1,0 +1,147 @@
+"""The steps of a role. Each variable is bound once, and only `Let` and `Check` hold destructors."""
+
+from dataclasses import dataclass, field, fields
+
+from n32verify.protocol.location import Location
+from n32verify.protocol.patterns import Alias, Bind, Equal, Pattern, Shape, compared_in
+from n32verify.protocol.terms import Term
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    name: str
+    """Unique in its role: `new x`, `hello`, `check binder`, `send first_flight`, `take tickets`."""
+    source: str = ""
+    """The line of an algorithm or the clause that it follows."""
+    text: str = field(default="", compare=False)
+    """As written, on one line, without its source and comments."""
+    location: Location | None = field(default=None, compare=False)
+
+    @property
+    def patterns(self) -> tuple[Pattern, ...]:
+        values = (getattr(self, each.name) for each in fields(self))
+        return tuple(value for value in values if isinstance(value, Bind | Equal | Shape | Alias))
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """Every term that the step evaluates, those in its patterns too."""
+        values = (getattr(self, each.name) for each in fields(self))
+        flat = (item for value in values for item in (value if isinstance(value, tuple) else (value,)))
+        compared = (term for pattern in self.patterns for term in compared_in(pattern))
+        return (*(item for item in flat if isinstance(item, Term)), *compared)
+
+
+@dataclass(frozen=True, kw_only=True)
+class New(Step):
+    variable: str
+    public: bool = False
+    """The attacker knows it from this step on."""
+    honest: bool = False
+    """It identifies an honest party. Such a name is public too."""
+    classes: tuple[str, ...] = ()
+    """By which scenarios leak it, the most specific last."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Let(Step):
+    pattern: Pattern
+    term: Term
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check(Step):
+    left: Term
+    right: Term
+    equal: bool = True
+    """False for `!=`, whose sides hold no destructor. A bare `check verify(...)` compares with `true`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Send(Step):
+    term: Term
+
+
+@dataclass(frozen=True, kw_only=True)
+class Receive(Step):
+    pattern: Pattern
+
+
+@dataclass(frozen=True, kw_only=True)
+class Begin(Step):
+    label: str
+    args: tuple[Term, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim(Step):
+    label: str
+    peers: tuple[Term, ...] = ()
+    """The claim counts only when each of these is a name made by `new honest`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class End(Claim):
+    """`end` or `event`."""
+
+    args: tuple[Term, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Secret(Claim):
+    term: Term
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoreStep(Step):
+    """A store is used in one of three ways: put, read and absent; put and take; or unique alone."""
+
+    store: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Put(StoreStep):
+    """Adds an entry, beside any others with that key."""
+
+    key: Term
+    value: Term
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lookup(StoreStep):
+    """Finds any one entry that matches."""
+
+    key: Pattern
+    value: Pattern
+
+
+@dataclass(frozen=True, kw_only=True)
+class Read(Lookup):
+    """Leaves the entry where it is."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Take(Lookup):
+    """Removes the entry, atomically."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unique(StoreStep):
+    """Atomically: stops unless the key is new to the store, and records it."""
+
+    key: Term
+
+
+@dataclass(frozen=True, kw_only=True)
+class Absent(StoreStep):
+    """Stops if an entry with the key has been put. Other roles may run before the next step."""
+
+    key: Term
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start(Step):
+    """Allows one instance of a role, or any number. No role starts itself, however indirectly."""
+
+    role: str
+    args: tuple[Term, ...]
+    many: bool = False

@@ -1,0 +1,166 @@
+"""Terms. They are interned, so equality is identity and a key schedule stays a small graph."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Self, cast
+from weakref import WeakValueDictionary
+
+TUPLE = "()"
+POWER = "^"
+# Only the attacker forms products and inverses of exponents. The empty product is the exponent one.
+PRODUCT = "*"
+INVERSE = "1/"
+
+ATTACKER = "attacker"
+
+
+class Term:
+    __slots__ = ("__weakref__",)
+    __match_args__: tuple[str, ...] = ()
+
+    @classmethod
+    def _intern(cls, *fields: object) -> Self:
+        key = (cls, *fields)
+        term = _INTERNED.get(key)
+        if term is None:
+            term = object.__new__(cls)
+            for name, value in zip(cls.__match_args__, fields, strict=True):
+                object.__setattr__(term, name, value)
+            term = _INTERNED.setdefault(key, term)
+        return cast(Self, term)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("terms are immutable")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, name) for name in self.__match_args__)
+
+    def __repr__(self) -> str:
+        return show(self)
+
+
+_INTERNED: WeakValueDictionary[tuple[object, ...], Term] = WeakValueDictionary()
+
+
+class Var(Term):
+    """A variable of a role, macro or rule; in a recipe, a handle on something the attacker has."""
+
+    __slots__ = __match_args__ = ("name",)  # type: ignore[assignment]
+    name: str
+
+    def __new__(cls, name: str) -> Self:
+        return cls._intern(name)
+
+
+class Text(Term):
+    """A string literal, which everyone knows."""
+
+    __slots__ = __match_args__ = ("value",)  # type: ignore[assignment]
+    value: str
+
+    def __new__(cls, value: str) -> Self:
+        return cls._intern(value)
+
+
+class Name(Term):
+    """A fresh value in a run: what `new variable` made in the instance `owner`, or one of the ATTACKER's."""
+
+    __slots__ = __match_args__ = ("owner", "variable")  # type: ignore[assignment]
+    owner: str
+    variable: str
+
+    def __new__(cls, owner: str, variable: str) -> Self:
+        return cls._intern(owner, variable)
+
+
+class App(Term):
+    """A symbol of the signature, TUPLE or POWER, applied to arguments."""
+
+    __slots__ = __match_args__ = ("symbol", "args")  # type: ignore[assignment]
+    symbol: str
+    args: tuple[Term, ...]
+
+    def __new__(cls, symbol: str, args: tuple[Term, ...] = ()) -> Self:
+        return cls._intern(symbol, args)
+
+
+GENERATOR = App("g")
+TRUE = App("true")
+NEUTRAL = App("%neutral")
+
+
+def subterms(*roots: Term) -> Iterator[Term]:
+    """Each distinct subterm once, arguments before what they are arguments of."""
+    seen: set[Term] = set()
+
+    def visit(term: Term) -> Iterator[Term]:
+        seen.add(term)
+        if isinstance(term, App):
+            for argument in term.args:
+                if argument not in seen:
+                    yield from visit(argument)
+        yield term
+
+    for root in roots:
+        if root not in seen:
+            yield from visit(root)
+
+
+def variables(*roots: Term) -> tuple[str, ...]:
+    return tuple(term.name for term in subterms(*roots) if isinstance(term, Var))
+
+
+def rewrite(root: Term, change: Callable[[Term], Term]) -> Term:
+    """Applies `change` from the leaves up, once to each distinct subterm."""
+    done: dict[Term, Term] = {}
+    for term in subterms(root):
+        rebuilt = App(term.symbol, tuple(done[a] for a in term.args)) if isinstance(term, App) else term
+        done[term] = change(rebuilt)
+    return done[root]
+
+
+def substitute(root: Term, values: Mapping[str, Term]) -> Term:
+    return rewrite(root, lambda term: values.get(term.name, term) if isinstance(term, Var) else term)
+
+
+def match(pattern: Term, term: Term, values: dict[str, Term]) -> bool:
+    """Syntactic matching, which extends `values`."""
+    if isinstance(pattern, Var):
+        return values.setdefault(pattern.name, term) is term
+    if isinstance(pattern, App) and isinstance(term, App):
+        return (
+            pattern.symbol == term.symbol
+            and len(pattern.args) == len(term.args)
+            and all(match(p, t, values) for p, t in zip(pattern.args, term.args, strict=True))
+        )
+    return pattern is term
+
+
+def show(term: Term, names: Mapping[Term, str] | None = None) -> str:
+    """The term as a description writes it. Proper subterms found in `names` go by those names."""
+
+    def part(argument: Term) -> str:
+        return names[argument] if names and argument in names else show(argument, names)
+
+    def operand(argument: Term) -> str:
+        bare = not isinstance(argument, App) or argument.symbol != POWER or (names and argument in names)
+        return part(argument) if bare else f"({part(argument)})"
+
+    if isinstance(term, Var):
+        return term.name
+    if isinstance(term, Text):
+        return '"' + term.value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    if isinstance(term, Name):
+        return f"{term.variable}@{term.owner}"
+    assert isinstance(term, App)
+    if term.symbol == POWER:
+        return f"{operand(term.args[0])}^{operand(term.args[1])}"
+    arguments = ", ".join(map(part, term.args))
+    if term.symbol == TUPLE:
+        return f"({arguments})"
+    if term.symbol == PRODUCT:
+        return f"%product({arguments})"
+    if term.symbol == INVERSE:
+        return f"%inverse({arguments})"
+    if term.symbol.startswith("."):
+        return operand(term.args[0]) + term.symbol
+    return f"{term.symbol}({arguments})" if term.args else term.symbol

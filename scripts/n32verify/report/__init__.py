@@ -1,0 +1,1 @@
+"""What people and programs read: terminal, HTML, JSON, JUnit and the dossier."""

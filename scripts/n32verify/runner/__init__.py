@@ -1,0 +1,1 @@
+"""Jobs, processes, limits and the cache."""

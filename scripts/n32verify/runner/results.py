@@ -1,0 +1,49 @@
+"""What one engine found for one cell."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from n32verify.traces.trace import Trace
+
+
+class Verdict(StrEnum):
+    PROVED = "proved"
+    BOUNDED = "bounded"
+    ATTACK = "attack"
+    VACUOUS = "vacuous"
+    UNKNOWN = "unknown"
+    ERROR = "error"
+
+
+class Cell(NamedTuple):
+    model: str
+    scenario: str
+    property: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    cell: Cell
+    engine: str
+    verdict: Verdict
+    trace: Trace | None = None
+    """Minimal, canonical and replayed. Every attack on a description has one."""
+    detail: str = ""
+    """The cause of `vacuous`, `unknown` or `error`."""
+    version: str = ""
+    """The engine's: `2.05`, `1.10.0 (Maude 3.4)`, or ours for the embedded search."""
+    model_hash: str = ""
+    """SHA-256 of what the engine ran on, comments aside."""
+    bound: int | None = None
+    seconds: float = 0.0
+    """Of the job, which decides all properties of a model under a scenario."""
+    cached: bool = False
+    output: str = ""
+    """What the prover printed."""
+    log: str = ""
+    """After a failure, the path of the kept output."""
+    command: str = ""
+    """A shell command that runs the engine on this model again."""
+    statement: str = ""
+    """Only for a user's own prover file, which is neither replayed nor checked for vacuity: the query."""

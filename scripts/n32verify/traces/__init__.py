@@ -1,0 +1,1 @@
+"""The trace type, its replay, and its minimal and canonical form."""

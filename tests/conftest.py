@@ -1,0 +1,23 @@
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from n32verify.language.suite import Suite
+from n32verify.resources import SHIPPED
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+PROVER_EXECUTABLES = {"proverif": "proverif", "tamarin": "tamarin-prover"}
+
+
+def pytest_runtest_setup(item):
+    for marker, executable in PROVER_EXECUTABLES.items():
+        if item.get_closest_marker(marker) and not shutil.which(executable):
+            pytest.skip(f"{executable} is not on PATH")
+
+
+@pytest.fixture(scope="session")
+def suite():
+    return Suite(SHIPPED)
