@@ -29,7 +29,7 @@ def prover(name: str) -> Prover:
 
 
 def is_installed(name: str) -> bool:
-    """A prover that is there but broken counts as installed, so that it fails a run rather than sit it out."""
+    """A broken prover counts as installed, so that it fails a run rather than sit it out."""
     if name not in ENGINE_NAMES:
         raise InputError(f"there is no engine `{name}`", hint=suggestion(name, ENGINE_NAMES))
     return name == EMBEDDED or shutil.which(EXECUTABLES[name][0]) is not None

@@ -1,0 +1,101 @@
+"""Which prover is on this machine, and how it is started."""
+
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from n32verify.runner.catalog import EXECUTABLES, prover
+
+# Tamarin cannot print its results in a locale that is not UTF-8.
+LOCALE = {"LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"}
+_VERSION_PATIENCE = 60.0
+
+
+@dataclass(frozen=True)
+class Installation:
+    path: str = ""
+    versions: tuple[tuple[str, str], ...] = ()
+    """The prover's, then Maude's."""
+    fault: str = ""
+    """Why it cannot be used."""
+    output: str = ""
+
+    @property
+    def version(self) -> str:
+        """`2.05`, or `1.10.0 (Maude 3.4)`."""
+        words = (f"({name.title()} {v})" if index else v for index, (name, v) in enumerate(self.versions))
+        return " ".join(words)
+
+
+def find_executable(name: str) -> str | None:
+    found = shutil.which(name)
+    return found and str(Path(found).absolute())
+
+
+def prover_environment() -> dict[str, str]:
+    """Provers run in a folder of their own, so PATH is made absolute."""
+    path = os.pathsep.join(str(Path(folder).absolute()) for folder in os.get_exec_path())
+    return {**os.environ, **LOCALE, "PATH": path}
+
+
+def identity(name: str) -> tuple[str, ...]:
+    """Changes when the prover or its Maude is replaced."""
+    return tuple(_file_identity(find_executable(executable)) for executable in EXECUTABLES[name])
+
+
+def _file_identity(path: str | None) -> str:
+    if path is None:
+        return ""
+    file = Path(path).resolve()
+    status = file.stat()
+    return f"{file} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def inspect(name: str, patience: float = _VERSION_PATIENCE) -> Installation:
+    """Ask the prover for its version."""
+    tool = prover(name)
+    path = find_executable(tool.executable)
+    if path is None:
+        return Installation(fault=f"`{tool.executable}` is not on PATH")
+    asked = " ".join((tool.executable, *tool.version_arguments))
+    patience = min(patience, _VERSION_PATIENCE)
+    try:
+        output = _output_of([path, *tool.version_arguments], patience)
+    except subprocess.TimeoutExpired:
+        return Installation(path, fault=f"`{asked}` gave no answer in {patience:g} s")
+    except OSError as error:
+        return Installation(path, fault=f"{path} cannot be started: {error.strerror}")
+    versions = tuple(tool.read_versions(output).items())
+    if len(versions) >= len(EXECUTABLES[name]):
+        return Installation(path, versions, output=output)
+    missing = [executable for executable in EXECUTABLES[name] if not find_executable(executable)]
+    fault = f"`{missing[0]}` is not on PATH" if missing else f"`{asked}` did not give its version"
+    return Installation(path, versions, fault, output)
+
+
+@cache
+def inspect_once(name: str, executables: tuple[str, ...]) -> Installation:
+    """`executables` is the `identity`, so that a prover that is replaced in mid-run is asked again."""
+    return inspect(name)
+
+
+def _output_of(command: list[str], patience: float) -> str:
+    from n32verify.runner.tree import ProcessTree
+
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env=prover_environment(),
+        start_new_session=True,
+    ) as process:
+        tree = ProcessTree(process.pid)
+        try:
+            return process.communicate(timeout=patience)[0].decode("utf-8", "replace")
+        finally:
+            tree.kill()

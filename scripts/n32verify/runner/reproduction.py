@@ -1,0 +1,61 @@
+"""What a person needs in order to run a job again: its files, its log and a command."""
+
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from n32verify.files import write_atomically
+from n32verify.runner.catalog import EXECUTABLES, text_hash
+from n32verify.runner.folders import cache_folder
+from n32verify.runner.installation import LOCALE
+from n32verify.runner.jobs import LOG_NAME, DescriptionJob, Job, ProverJob, Report, SearchJob
+from n32verify.runner.settings import DEFAULT_MEMORY, DEFAULT_TIMEOUT, GIGABYTE, Settings
+
+_LONGEST_NAME = 100
+
+
+def rerun_command(job: Job, settings: Settings) -> str:
+    words = ["n32verify", "verify", *settings.model_arguments.get(job.model, (job.model,))]
+    if isinstance(job, DescriptionJob):
+        words += ["--scenario", job.scenario]
+    words += ["--engine", job.engine]
+    if isinstance(job, SearchJob):
+        words += job.flags
+    if settings.timeout != DEFAULT_TIMEOUT:
+        words += ["--timeout", f"{settings.timeout:g}"]
+    if settings.memory != DEFAULT_MEMORY:
+        words += ["--memory", f"{settings.memory / GIGABYTE:g}"]
+    return _quoted([*words, "--no-cache"])
+
+
+def keep_failure(job: Job, report: Report, settings: Settings) -> tuple[str, str]:
+    """The path of the log, and the command. The path is empty when no folder can be written."""
+    name = re.sub(r"[^A-Za-z0-9_-]+", ".", f"{job.model}.{job.scenario}.{job.engine}").strip(".")
+    name = f"{name[-_LONGEST_NAME:]}.{text_hash(job.label + job.model_hash)[:8]}"
+    causes = (f"{prop}: {r.verdict}: {r.detail}\n" for prop, r in report.rulings.items() if r.is_failure)
+    log = f"{report.text}\n-- n32verify: {job.label} --\n{''.join(causes)}".lstrip("\n")
+    for parent in filter(None, (settings.log_folder, cache_folder() / "logs")):
+        folder = parent / name
+        try:
+            write_atomically(folder / LOG_NAME, log)
+            if not isinstance(job, ProverJob):
+                return str(folder / LOG_NAME), rerun_command(job, settings)
+            for path, content in job.files.items():
+                write_atomically(folder / path, content)
+            return str(folder / LOG_NAME), _prover_command(job, folder)
+        except OSError:
+            continue
+    return "", rerun_command(job, settings)
+
+
+def _prover_command(job: ProverJob, folder: Path) -> str:
+    locale = ["env", *(f"{name}={value}" for name, value in LOCALE.items())] if os.name == "posix" else []
+    command = _quoted([*locale, EXECUTABLES[job.engine][0], *job.arguments])
+    return f"({_quoted(['cd', str(folder.absolute())])} && {command})"
+
+
+def _quoted(words: Sequence[str]) -> str:
+    return shlex.join(words) if os.name == "posix" else subprocess.list2cmdline(words)
