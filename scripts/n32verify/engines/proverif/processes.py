@@ -1,0 +1,187 @@
+"""Roles as processes, with the actions by which a trace shows each step."""
+
+from collections import Counter
+from dataclasses import dataclass
+from enum import Enum, auto
+from graphlib import TopologicalSorter
+
+from n32verify.engines.proverif.events import Events
+from n32verify.engines.proverif.layout import code, comment, commented
+from n32verify.engines.proverif.names import Names
+from n32verify.engines.proverif.syntax import PatternWriter, call, term_text, typed
+from n32verify.protocol import steps
+from n32verify.protocol.model import Role
+from n32verify.protocol.problem import Problem
+from n32verify.protocol.scenarios import Timing
+from n32verify.protocol.terms import Term
+
+_INDENT = "  "
+
+
+class Effect(Enum):
+    """What an action in ProVerif's trace says of its step."""
+
+    NOTHING = auto()
+    """It belongs to the encoding: a stamp, a guard or a leak."""
+    RUNS = auto()
+    FINDS = auto()
+    """The `get` of a take: the step runs only with the event that follows."""
+
+
+@dataclass(frozen=True)
+class Action:
+    keyword: str
+    """new, in, out, event, insert or get; `start` stands for all the actions of the started role."""
+    step: int
+    effect: Effect = Effect.RUNS
+
+
+@dataclass(frozen=True)
+class Process:
+    text: str
+    actions: tuple[Action, ...]
+    """In the order of the text."""
+
+
+def processes(problem: Problem, names: Names, events: Events) -> dict[str, Process]:
+    """By role; each stands after those that it starts, as ProVerif needs."""
+    protocol = problem.protocol
+    order: TopologicalSorter[str] = TopologicalSorter()
+    for role in protocol.roles:
+        order.add(role.name, *(step.role for step in role.steps if isinstance(step, steps.Start)))
+    return {
+        name: _Writer(problem, names, events, protocol.role(name)).write() for name in order.static_order()
+    }
+
+
+class _Writer:
+    def __init__(self, problem: Problem, names: Names, events: Events, role: Role) -> None:
+        self._problem, self._names, self._events, self._role = problem, names.within(role), events, role
+        self._lines: list[tuple[str, str]] = []
+        self._actions: list[Action] = []
+        self._index = 0
+        self._made: Counter[str] = Counter()
+
+    def write(self) -> Process:
+        role = self._role
+        for self._index, step in enumerate(role.steps):
+            if isinstance(step, steps.Receive) and self._lines:
+                self._lines.append(("", ""))
+            first = len(self._lines)
+            self._step(step)
+            self._lines[first] = (self._lines[first][0], _remark(step))
+        last, remark = self._lines.pop() if self._lines else ("", "")
+        self._lines.append((last[:-1].rstrip() + "." if last.endswith((";", "|")) else f"{last} 0.", remark))
+        head = call(self._names.role(role.name), typed(map(self._names.variable, role.parameters)))
+        heading = f"{'Setup' if role.is_setup else 'Role'} {role.name}"
+        body = (commented(text, remark, _INDENT) if text else "" for text, remark in self._lines)
+        title = comment(f"{heading}, played by {role.title}." if role.title else f"{heading}.")
+        return Process("\n".join([title, code(f"let {head} ="), *body]), tuple(self._actions))
+
+    def _emit(self, text: str, *actions: tuple[str, Effect], remark: str = "") -> None:
+        self._lines.append((text, remark))
+        self._actions += (Action(keyword, self._index, effect) for keyword, effect in actions)
+
+    def _terms(self, *terms: Term) -> list[str]:
+        return [term_text(self._names, term) for term in terms]
+
+    def _fresh(self, stem: str) -> str:
+        self._made[stem] += 1
+        return self._names.ours(stem if self._made[stem] == 1 else f"{stem}_{self._made[stem]}")
+
+    def _step(self, step: steps.Step) -> None:
+        names, events, patterns = self._names, self._events, PatternWriter(self._names)
+        match step:
+            case steps.New():
+                self._new(step)
+            case steps.Let():
+                self._emit(f"let {patterns.text(step.pattern)} = {term_text(names, step.term)} in")
+            case steps.Check():
+                left, right = self._terms(step.left, step.right)
+                self._emit(f"if {left} {'=' if step.equal else '<>'} {right} then")
+            case steps.Send():
+                self._emit(f"out({names.channel}, {term_text(names, step.term)});", ("out", Effect.RUNS))
+            case steps.Receive():
+                pattern = patterns.text(step.pattern, needs_type=True)
+                self._emit(f"in({names.channel}, {pattern});", ("in", Effect.RUNS))
+            case steps.Begin():
+                self._event(call(events.begin(step.label), self._terms(*step.args)))
+            case steps.End():
+                self._event(call(events.end(step.label), self._terms(*step.args)), step.peers)
+            case steps.Secret():
+                self._event(call(events.secret(step.label), self._terms(step.term)), step.peers)
+            case steps.Put():
+                self._put(step)
+            case steps.Lookup():
+                self._lookup(step, [patterns.text(step.key), patterns.text(step.value)])
+            case steps.Unique():
+                self._stamp(events.unique(step.store), term_text(names, step.key))
+            case steps.Absent():
+                entry = f"{names.store(step.store)}(={term_text(names, step.key)}, {self._fresh('found')})"
+                self._emit(f"get {entry} in 0 else", ("get", Effect.RUNS))
+            case steps.Start():
+                started = call(names.role(step.role), self._terms(*step.args))
+                self._emit(f"({'!' if step.many else ''}{started}) |", ("start", Effect.RUNS))
+        for variable, whole in patterns.aliases.items():
+            self._emit(f"let {names.variable(variable)} = {term_text(names, whole)} in")
+
+    def _new(self, step: steps.New) -> None:
+        name = self._names.variable(step.variable)
+        self._emit(f"new {name}: bitstring;", ("new", Effect.RUNS))
+        if step.honest and self._events.has_guards:
+            self._emit(f"insert {self._events.honest}({name});", ("insert", Effect.NOTHING))
+        if step.public or step.honest:
+            self._emit(f"out({self._names.channel}, {name});", ("out", Effect.NOTHING), remark="public")
+        else:
+            self._leak(step, name)
+
+    def _event(self, event: str, peers: tuple[Term, ...] = ()) -> None:
+        if not peers:
+            self._emit(f"event {event};", ("event", Effect.RUNS))
+            return
+        # Beside the role, which goes on whether or not the claim counts.
+        guards = "".join(f"get {self._events.honest}(={peer}) in " for peer in self._terms(*peers))
+        lookups = [("get", Effect.NOTHING)] * len(peers)
+        self._emit(f"({guards}event {event}) |", *lookups, ("event", Effect.RUNS))
+
+    def _put(self, step: steps.Put) -> None:
+        key, value = self._terms(step.key, step.value)
+        columns, serial = [key, value], ""
+        if step.store in self._events.taken_stores:
+            columns.insert(0, serial := self._fresh("entry"))
+            self._emit(f"new {serial}: bitstring;", ("new", Effect.NOTHING))
+        self._emit(f"insert {call(self._names.store(step.store), columns)};", ("insert", Effect.RUNS))
+        self._leak(step, f"({key}, {value})", serial)
+
+    def _lookup(self, step: steps.Lookup, columns: list[str]) -> None:
+        table = self._names.store(step.store)
+        if isinstance(step, steps.Take):
+            serial = self._fresh("entry")
+            self._emit(f"get {call(table, [serial, *columns])} in", ("get", Effect.FINDS))
+            self._stamp(self._events.take(step.store), serial)
+        else:
+            self._emit(f"get {call(table, columns)} in", ("get", Effect.RUNS))
+
+    def _stamp(self, event: str, subject: str) -> None:
+        stamp = self._fresh("this_step")
+        self._emit(f"new {stamp}: bitstring;", ("new", Effect.NOTHING))
+        self._emit(f"event {event}({subject}, {stamp});", ("event", Effect.RUNS))
+
+    def _leak(self, step: steps.New | steps.Put, value: str, serial: str = "") -> None:
+        output, sends = f"out({self._names.channel}, {value})", ("out", Effect.NOTHING)
+        timing = self._problem.leak_of(self._role, step)
+        if timing is Timing.BEFORE:
+            self._emit(f"{output};", sends, remark="leaks at once")
+        elif timing is Timing.AFTER and serial and isinstance(step, steps.Put):
+            text = f"(phase 1; event {self._events.leak(step.store)}({serial}); {output}) |"
+            self._emit(text, ("event", Effect.NOTHING), sends, remark="leaks after the runs, unless taken")
+        elif timing is Timing.AFTER:
+            self._emit(f"(phase 1; {output}) |", sends, remark="leaks after the runs")
+
+
+def _remark(step: steps.Step) -> str:
+    # The code of these steps says all that their names would.
+    speaks_for_itself = isinstance(step, steps.New | steps.Let | steps.Begin | steps.Claim)
+    if isinstance(step, steps.Claim) and step.peers:
+        return "; ".join(filter(None, ("counts if the peer is honest", step.source)))
+    return "; ".join(filter(None, ("" if speaks_for_itself else step.name, step.source)))
