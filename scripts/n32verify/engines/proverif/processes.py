@@ -90,7 +90,7 @@ class _Writer:
         return self._names.ours(stem if self._made[stem] == 1 else f"{stem}_{self._made[stem]}")
 
     def _step(self, step: steps.Step) -> None:
-        names, events, patterns = self._names, self._events, PatternWriter(self._names)
+        names, events, patterns = self._names, self._events, PatternWriter(self._names, self._fresh)
         match step:
             case steps.New():
                 self._new(step)
@@ -113,7 +113,7 @@ class _Writer:
             case steps.Put():
                 self._put(step)
             case steps.Lookup():
-                self._lookup(step, [patterns.text(step.key), patterns.text(step.value)])
+                self._lookup(step, patterns)
             case steps.Unique():
                 self._stamp(events.unique(step.store), term_text(names, step.key))
             case steps.Absent():
@@ -122,6 +122,8 @@ class _Writer:
             case steps.Start():
                 started = call(names.role(step.role), self._terms(*step.args))
                 self._emit(f"({'!' if step.many else ''}{started}) |", ("start", Effect.RUNS))
+        if patterns.conditions and not isinstance(step, steps.Lookup):
+            self._emit(f"if {' && '.join(patterns.conditions)} then")
         for variable, whole in patterns.aliases.items():
             self._emit(f"let {names.variable(variable)} = {term_text(names, whole)} in")
 
@@ -153,14 +155,16 @@ class _Writer:
         self._emit(f"insert {call(self._names.store(step.store), columns)};", ("insert", Effect.RUNS))
         self._leak(step, f"({key}, {value})", serial)
 
-    def _lookup(self, step: steps.Lookup, columns: list[str]) -> None:
+    def _lookup(self, step: steps.Lookup, patterns: PatternWriter) -> None:
+        columns = [patterns.text(step.key), patterns.text(step.value)]
+        condition = f" suchthat {' && '.join(patterns.conditions)}" if patterns.conditions else ""
         table = self._names.store(step.store)
         if isinstance(step, steps.Take):
             serial = self._fresh("entry")
-            self._emit(f"get {call(table, [serial, *columns])} in", ("get", Effect.FINDS))
+            self._emit(f"get {call(table, [serial, *columns])}{condition} in", ("get", Effect.FINDS))
             self._stamp(self._events.take(step.store), serial)
         else:
-            self._emit(f"get {call(table, columns)} in", ("get", Effect.RUNS))
+            self._emit(f"get {call(table, columns)}{condition} in", ("get", Effect.RUNS))
 
     def _stamp(self, event: str, subject: str) -> None:
         stamp = self._fresh("this_step")

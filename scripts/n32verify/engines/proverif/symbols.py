@@ -6,7 +6,7 @@ from n32verify.engines.proverif.layout import commented
 from n32verify.engines.proverif.names import Names
 from n32verify.engines.proverif.syntax import call, term_text, typed
 from n32verify.protocol.problem import Problem
-from n32verify.protocol.signature import Destructor, Function, Macro, Signature
+from n32verify.protocol.signature import Destructor, Function, Macro
 from n32verify.protocol.terms import GENERATOR, POWER, App, Text, show, variables
 
 
@@ -26,7 +26,7 @@ def symbol_sections(problem: Problem, names: Names) -> list[Section]:
         Section("Strings", [_string(names, value) for value in names.strings]),
         Section("Messages", [_function(names, f) for f in functions if f.transparent]),
         Section("Primitives", primitives + [_destructor(names, rule) for rule in problem.destructors]),
-        Section("Definitions", [_macro(names, signature, macro) for macro in signature.macros]),
+        Section("Definitions", [_macro(names, macro) for macro in signature.macros]),
     ]
 
 
@@ -62,11 +62,6 @@ def _destructor(names: Names, rule: Destructor) -> str:
     return commented(f"reduc {f'forall {bound}; ' if bound else ''}{left} = {right}.", remark)
 
 
-def _macro(names: Names, signature: Signature, macro: Macro) -> str:
-    # A macro does not evaluate an argument that it drops, so that argument may fail.
-    used = variables(signature.expand(macro.body))
-    parameters = (
-        f"{names.variable(p)}: bitstring{'' if p in used else ' or fail'}" for p in macro.parameters
-    )
-    head = call(names.symbol(macro.name), parameters)
+def _macro(names: Names, macro: Macro) -> str:
+    head = call(names.symbol(macro.name), typed(map(names.variable, macro.parameters)))
     return commented(f"letfun {head} = {term_text(names, macro.body)}.", macro.source)

@@ -1,10 +1,10 @@
 """Terms and patterns in ProVerif's syntax. Everything is a bitstring, as messages are untyped."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from n32verify.engines.proverif.names import Names
 from n32verify.protocol.patterns import Alias, Bind, Equal, Pattern, Shape
-from n32verify.protocol.terms import POWER, TUPLE, App, Term, Text, Var, substitute
+from n32verify.protocol.terms import POWER, TUPLE, App, Term, Text, Var, substitute, variables
 
 
 def call(head: str, arguments: Iterable[str]) -> str:
@@ -29,20 +29,29 @@ def term_text(names: Names, term: Term) -> str:
 
 
 class PatternWriter:
-    """Writes the patterns of one step. ProVerif has no `as`, so the whole is rebuilt from its parts."""
+    """Writes the patterns of one step, and keeps for afterwards what ProVerif's patterns cannot say."""
 
-    def __init__(self, names: Names) -> None:
-        self._names = names
+    def __init__(self, names: Names, fresh: Callable[[str], str]) -> None:
+        self._names, self._fresh = names, fresh
+        self._bound: set[str] = set()
+        self.conditions: list[str] = []
+        """Comparisons with a term over what the same step binds."""
         self.aliases: dict[str, Term] = {}
-        """What to bind once the patterns have matched."""
+        """For each `as`, the whole rebuilt from its parts."""
 
     def text(self, pattern: Pattern, *, needs_type: bool = False) -> str:
+        annotation = ": bitstring" if needs_type else ""
         match pattern:
             case Bind(variable):
-                identifier = self._names.variable(variable)
-                return f"{identifier}: bitstring" if needs_type else identifier
+                self._bound.add(variable)
+                return self._names.variable(variable) + annotation
             case Equal():
-                return "=" + term_text(self._names, self._whole(pattern))
+                expected = self._whole(pattern)
+                if self._bound.isdisjoint(variables(expected)):
+                    return "=" + term_text(self._names, expected)
+                part = self._fresh("part")
+                self.conditions.append(f"{part} = {term_text(self._names, expected)}")
+                return part + annotation
             case Shape(symbol, parts):
                 written = ", ".join([self.text(part, needs_type=symbol == TUPLE) for part in parts])
                 return f"({written})" if symbol == TUPLE else f"{self._names.symbol(symbol)}({written})"
