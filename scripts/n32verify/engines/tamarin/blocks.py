@@ -1,0 +1,236 @@
+"""Cuts a role into blocks of steps, each of which loses no attack by running as one rule.
+
+A block has the steps that the attacker is glad to delay or drop (inputs, checks, `begin`), then those
+that it is glad to have early (outputs and claims). docs/tamarin.md has the argument.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+from n32verify.engines.tamarin.shapes import Shape
+from n32verify.engines.tamarin.solving import Pair, Solution, Unsolvable, is_fresh, unknowns
+from n32verify.protocol import steps
+from n32verify.protocol.model import Role
+from n32verify.protocol.problem import Problem
+from n32verify.protocol.properties import AttackKind
+from n32verify.protocol.scenarios import Timing
+from n32verify.protocol.terms import NEUTRAL, TUPLE, App, Term, Var, substitute
+from n32verify.protocol.unfolding import Unfolded, unfold
+
+_INPUTS = (steps.Receive, steps.Lookup, steps.Unique, steps.Absent)
+_OUTPUTS = (steps.Send, steps.Put, steps.Start)
+
+
+@dataclass(frozen=True)
+class Item:
+    """A step with its equations solved."""
+
+    index: int
+    step: steps.Step
+    terms: tuple[Term, ...]
+    """As in `Unfolded`, but a lookup has what fills the holes of its store's shape."""
+    peers: tuple[Term, ...] = ()
+    matters: bool = True
+    """False for a `begin` or a claim that no property is about."""
+
+    @property
+    def value(self) -> Term:
+        return App(TUPLE, self.terms)
+
+
+@dataclass
+class Block:
+    role: Role
+    number: int
+    given: list[Pair]
+    """Each value that the block before hands over, or each hole of the parameters, and its pattern here."""
+    items: list[Item] = field(default_factory=list)
+    equations: list[Pair] = field(default_factory=list)
+    disequations: list[Pair] = field(default_factory=list)
+    names: dict[Term, str] = field(default_factory=dict)
+    """The description's names for terms."""
+
+
+@dataclass(frozen=True)
+class Channels:
+    """The shapes of all that is ever put in each store and passed to each role."""
+
+    stores: Mapping[str, Shape]
+    roles: Mapping[str, Shape]
+
+
+def cut(problem: Problem, role: Role, channels: Channels) -> list[Block]:
+    """The blocks up to the last step that can be reached and can help the attacker."""
+    return _Cutter(problem, role, channels).run()
+
+
+class _Cutter:
+    def __init__(self, problem: Problem, role: Role, channels: Channels) -> None:
+        self._problem, self._role, self._channels = problem, role, channels
+        self._claims = {step.name for p in problem.properties for r, step in problem.claims(p) if r is role}
+        self._agreed = {p.label for p in problem.properties if AttackKind.FORGERY in p.attack_kinds}
+        self._raced = {step.store for _, step in problem.protocol.steps(steps.Absent)}
+        self._solution = Solution()
+        self._serial = count(1)
+        self._named: dict[str, Term] = {name: Var(name) for name in role.parameters}
+        self._different: list[Pair] = []
+        self._blocks: list[Block] = []
+        self._block = Block(role, 1, [])
+
+    def run(self) -> list[Block]:
+        if shape := self._channels.roles.get(self._role.name):
+            holes, arguments = self._instantiate(shape)
+            self._block.given = [(hole, hole) for hole in holes]
+            self._solution.solve(App(TUPLE, tuple(map(Var, self._role.parameters))), arguments)
+        for index, unfolded in enumerate(unfold(self._role, self._problem.protocol.signature)):
+            try:
+                self._add(index, unfolded)
+            except Unsolvable:
+                break
+        else:
+            self._close()
+        while self._blocks and not any(map(_has_effect, self._blocks[-1].items)):
+            self._blocks.pop()
+        return self._blocks
+
+    def _add(self, index: int, unfolded: Unfolded) -> None:
+        step = unfolded.step
+        item = Item(index, step, unfolded.terms, unfolded.peers, self._matters(step))
+        if self._must_close_before(item, unfolded):
+            self._close()
+        for left, right in unfolded.equations:
+            self._equate(left, right, pending=item)
+        if isinstance(step, steps.New):
+            self._solution.make(step.variable)
+        if isinstance(step, steps.Lookup):
+            if step.store not in self._channels.stores:
+                raise Unsolvable
+            holes, entry = self._instantiate(self._channels.stores[step.store])
+            self._block.equations += self._solution.solve(item.value, entry)
+            item = replace(item, terms=holes)
+        for pair in self._open_disequations(unfolded, self._solution):
+            self._block.disequations.append(pair)
+            self._different.append(pair)
+        self._block.items.append(item)
+        self._named |= {v.name: v for v in unknowns(*unfolded.terms) if "'" not in v.name}
+        self._named |= {
+            v.name: v for pair in unfolded.equations for v in unknowns(*pair) if "'" not in v.name
+        }
+        self._named |= unfolded.bindings
+
+    def _matters(self, step: steps.Step) -> bool:
+        if isinstance(step, steps.Begin):
+            return step.label in self._agreed
+        return not isinstance(step, steps.Claim) or step.name in self._claims
+
+    def _must_close_before(self, item: Item, unfolded: Unfolded) -> bool:
+        step = item.step
+        done = [earlier.step for earlier in self._block.items if earlier.matters]
+        has_effect = any(map(_has_effect, self._block.items))
+        has_looked = any(isinstance(earlier, steps.Absent) for earlier in done)
+        if isinstance(step, _INPUTS) or (isinstance(step, steps.Put) and step.store in self._raced):
+            return has_effect or has_looked or any(self._publishes(e) or _clash(e, step) for e in done)
+        if has_effect and self._can_fail(unfolded):
+            return True
+        if item.matters and isinstance(step, steps.Begin) and (has_looked or any(map(_is_output, done))):
+            return True
+        return item.matters and any(_clash(earlier, step) for earlier in done)
+
+    def _publishes(self, step: steps.Step) -> bool:
+        if not isinstance(step, steps.New):
+            return False
+        return step.public or self._problem.leak_of(self._role, step) is Timing.BEFORE
+
+    def _can_fail(self, unfolded: Unfolded) -> bool:
+        trial = self._solution.copy()
+        try:
+            if any(trial.solve(left, right) for left, right in unfolded.equations):
+                return True
+            if self._open_disequations(unfolded, trial):
+                return True
+        except Unsolvable:
+            return True
+        return any(trial(variable) is not variable for variable in self._known())
+
+    def _open_disequations(self, unfolded: Unfolded, solution: Solution) -> list[Pair]:
+        """Those that neither hold for all values nor were demanded before."""
+        bases = [
+            base for base in map(solution, unfolded.shares) if isinstance(base, Var) and not is_fresh(base)
+        ]
+        demanded = {(solution(a), solution(b)) for a, b in self._different}
+        found: list[Pair] = []
+        for a, b in (*unfolded.disequations, *((base, NEUTRAL) for base in bases)):
+            pair = solution(a), solution(b)
+            if pair[0] is pair[1]:
+                raise Unsolvable
+            if pair not in demanded and pair not in found and _can_be_equal(pair, solution):
+                found.append(pair)
+        return found
+
+    def _equate(self, left: Term, right: Term, pending: Item) -> None:
+        """Where a pattern takes a power apart, a state fact does the matching, since `Eq` binds nothing."""
+        rest = self._solution.solve(left, right)
+        if isinstance(pending.step, _INPUTS):
+            self._block.equations += rest
+            return
+        while rest:
+            pair = self._solution(rest[0][0]), self._solution(rest[0][1])
+            rest = rest[1:]
+            known = set(self._known())
+            if known >= set(unknowns(*pair)):
+                self._block.equations.append(pair)
+                continue
+            power, pattern = pair if known >= set(unknowns(pair[0])) else pair[::-1]
+            self._close()
+            self._block.given.append((power, pattern))
+
+    def _instantiate(self, shape: Shape) -> tuple[tuple[Term, ...], Term]:
+        serial = next(self._serial)
+        copies = {hole.name: Var(f"{hole.name}.{serial}") for hole in shape.holes}
+        return tuple(copies.values()), substitute(shape.term, copies)
+
+    def _known(self) -> tuple[Var, ...]:
+        binders = (steps.New, steps.Receive, steps.Lookup)
+        bound = [term for item in self._block.items if isinstance(item.step, binders) for term in item.terms]
+        return unknowns(*map(self._solution, (*(pattern for _, pattern in self._block.given), *bound)))
+
+    def _close(self) -> None:
+        block, solved, known = self._block, self._solution, self._known()
+        block.given = [(value, solved(pattern)) for value, pattern in block.given]
+        block.items = [
+            replace(item, terms=tuple(map(solved, item.terms)), peers=tuple(map(solved, item.peers)))
+            for item in block.items
+        ]
+        block.equations = [(solved(a), solved(b)) for a, b in block.equations]
+        block.disequations = [(solved(a), solved(b)) for a, b in block.disequations]
+        for name, term in self._named.items():
+            if not name.startswith("_"):
+                block.names.setdefault(solved(term), name)
+        self._blocks.append(block)
+        self._block = Block(self._role, block.number + 1, [(variable, variable) for variable in known])
+
+
+def _is_output(step: steps.Step) -> bool:
+    """A fresh name that is only published is none: the attacker does as well with a name of its own."""
+    return isinstance(step, _OUTPUTS) or (isinstance(step, steps.New) and step.honest)
+
+
+def _has_effect(item: Item) -> bool:
+    return _is_output(item.step) or (isinstance(item.step, steps.Claim) and item.matters)
+
+
+def _clash(earlier: steps.Step, step: steps.Step) -> bool:
+    """Whether a lemma or a restriction compares the times of the two steps."""
+    if isinstance(earlier, steps.Unique) and isinstance(step, steps.Unique):
+        return earlier.store == step.store
+    events = (steps.Begin, steps.End)
+    return isinstance(earlier, events) and isinstance(step, events) and earlier.label == step.label
+
+
+def _can_be_equal(pair: Pair, solution: Solution) -> bool:
+    try:
+        solution.copy().solve(*pair)
+    except Unsolvable:
+        return False
+    return True

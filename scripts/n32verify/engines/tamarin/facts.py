@@ -1,0 +1,40 @@
+"""The parts of a theory."""
+
+from dataclasses import dataclass, field
+
+from n32verify.engines.tamarin.blocks import Block
+from n32verify.protocol.terms import Term
+
+
+@dataclass(frozen=True)
+class Fact:
+    name: str
+    terms: tuple[Term, ...] = ()
+    persistent: bool = False
+    step: int | None = None
+    """The index of the step that it stands for, where a trace is read by that."""
+
+
+@dataclass
+class Rule:
+    name: str
+    premises: list[Fact] = field(default_factory=list)
+    actions: list[Fact] = field(default_factory=list)
+    conclusions: list[Fact] = field(default_factory=list)
+    block: Block | None = None
+    """None for a leak."""
+    about: str = ""
+
+    @property
+    def terms(self) -> list[Term]:
+        return [term for fact in (*self.premises, *self.actions, *self.conclusions) for term in fact.terms]
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A lemma or a restriction."""
+
+    name: str
+    about: str
+    lines: tuple[str, ...]
+    exists_trace: bool = False

@@ -1,0 +1,167 @@
+"""Terms and rules in Tamarin's syntax, under the description's names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from n32verify.engines.tamarin.facts import Fact, Rule
+from n32verify.engines.tamarin.solving import FRESH, is_fresh, is_power, stem, unknowns
+from n32verify.engines.tamarin.spelling import WIDTH, Namespace, comment, identifier, term_namespace
+from n32verify.engines.tamarin.vocabulary import Vocabulary
+from n32verify.protocol import steps
+from n32verify.protocol.signature import Destructor, Macro
+from n32verify.protocol.terms import NEUTRAL, App, Term, Var, match, subterms, variables
+
+
+@dataclass(frozen=True)
+class RuleText:
+    name: str
+    comment: list[str]
+    bindings: list[str]
+    body: list[str]
+
+
+class Printer:
+    """Prints the terms of one theory, and remembers which symbols they use."""
+
+    def __init__(self, words: Vocabulary) -> None:
+        self.words = words
+        self.symbols: set[str] = set()
+        self.fresh_words: dict[str, set[str]] = {}
+        """How the names that each `new` variable makes are spelt, in any rule."""
+
+    @cached_property
+    def _macros(self) -> list[tuple[Macro, Term]]:
+        """Those that only apply constructors and lose no argument, with their bodies, the largest first."""
+        signature = self.words.signature
+        found = []
+        for macro in signature.macros:
+            body = signature.expand(macro.body)
+            calls = [term for term in subterms(body) if isinstance(term, App)]
+            free = not any(is_power(c) or isinstance(signature.get(c.symbol), Destructor) for c in calls)
+            if free and len(calls) > 1 and macro.parameters and set(variables(body)) == set(macro.parameters):
+                found.append((len(calls), macro, body))
+        return [(macro, body) for _, macro, body in sorted(found, key=lambda each: -each[0])]
+
+    def namespace(self) -> Namespace:
+        return term_namespace(self.words.function_words)
+
+    def call(self, term: App, macros: Sequence[str] | None) -> App:
+        """The term as a call of a macro, if it is one."""
+        for macro, body in self._macros:
+            values: dict[str, Term] = {}
+            if (macros is None or macro.name in macros) and match(body, term, values):
+                return App(macro.name, tuple(values[parameter] for parameter in macro.parameters))
+        return term
+
+    def rule(self, rule: Rule, namespace: Namespace) -> RuleText:
+        scope = _Scope(self, namespace, rule.block.names if rule.block else {})
+        for variable in unknowns(*rule.terms):
+            if is_fresh(variable):
+                self.fresh_words.setdefault(stem(variable), set()).add(scope.term(variable))
+        body = [
+            *scope.facts("    [", rule.premises, "]"),
+            *scope.facts("  --[", rule.actions, "]->"),
+            *scope.facts("    [", rule.conclusions, "]"),
+        ]
+        bindings = [line for binding in scope.bindings.values() for line in wrap(f"    {binding}")]
+        return RuleText(rule.name, _describe(rule), bindings, body)
+
+    def equation(self, rule: Destructor) -> str:
+        scope = _Scope(self, self.namespace(), {}, macros=())
+        return f"{scope.term(App(rule.name, rule.arguments))} = {scope.term(rule.result)}"
+
+    def macro_definitions(self) -> list[str]:
+        """Of the macros printed so far. Each may use those declared before it."""
+        declared = [macro.name for macro in self.words.signature.macros]
+        found: list[str] = []
+        for macro, body in sorted(self._macros, key=lambda each: -declared.index(each[0].name)):
+            if macro.name in self.symbols:
+                scope = _Scope(self, self.namespace(), {}, macros=declared[: declared.index(macro.name)])
+                head = scope.term(App(macro.name, tuple(map(Var, macro.parameters))))
+                found.insert(0, f"{head} = {scope.term(body)}")
+        return found
+
+
+class _Scope:
+    """One rule, equation or macro."""
+
+    def __init__(
+        self,
+        printer: Printer,
+        namespace: Namespace,
+        names: Mapping[Term, str],
+        macros: Sequence[str] | None = None,
+    ) -> None:
+        self._printer, self._namespace, self._names, self._macros = printer, namespace, names, macros
+        self.bindings: dict[Term, str] = {}
+
+    def facts(self, opening: str, facts: Sequence[Fact], closing: str) -> list[str]:
+        texts = [f"{'!' * f.persistent}{f.name}({', '.join(map(self.term, f.terms))})" for f in facts]
+        if len(line := " ".join(filter(None, (opening, ", ".join(texts), closing)))) <= WIDTH:
+            return [line]
+        lines = [f"{'    ,' if index else opening} {text}" for index, text in enumerate(texts)]
+        return [*(part for line in lines for part in wrap(line)), f"    {closing}"]
+
+    def term(self, term: Term) -> str:
+        name = self._names.get(term)
+        if isinstance(term, Var):
+            word = self._namespace.word(name or term, identifier(name or stem(term)))
+            return FRESH + word if is_fresh(term) else word
+        if name is None or not isinstance(term, App) or not term.args:
+            return self._spell(term)
+        word = self._namespace.word(name, identifier(name))
+        if term not in self.bindings:
+            self.bindings[term] = f"{word} = {self._spell(term)}"
+        return word
+
+    def _spell(self, term: Term) -> str:
+        words = self._printer.words
+        if term is NEUTRAL:
+            return "DH_neutral"
+        if not isinstance(term, App) or not term.args:
+            return words.atom(term)
+        call = self._printer.call(term, self._macros)
+        self._printer.symbols.add(call.symbol)
+        parts = [self.term(argument) for argument in call.args]
+        if is_power(call):
+            nested = (is_power(a) and a not in self._names for a in call.args)
+            return "^".join(f"({part})" if inner else part for part, inner in zip(parts, nested, strict=True))
+        if tag := words.atom_of(call):
+            return f"<{', '.join((words.atom(tag), *parts))}>"
+        return f"{words.function(call.symbol)}({', '.join(parts)})"
+
+
+def wrap(line: str, width: int = WIDTH) -> list[str]:
+    """Breaks a line of code after an equals sign, and then after commas. No public name holds either."""
+    indent = " " * (len(line) - len(line.lstrip()) + 4)
+    head, equals, tail = line.partition(" = ")
+    if len(line) > width and equals:
+        return [f"{head} =", *_fill(indent[2:] + tail, indent, width)]
+    return _fill(line, indent, width)
+
+
+def _fill(line: str, indent: str, width: int) -> list[str]:
+    lines = []
+    while len(line) > width:
+        start = len(line) - len(line.lstrip(" ,"))
+        cut = max(line.rfind(", ", start, width), line.find(", ", start))
+        if cut < 0:
+            break
+        lines.append(line[: cut + 1])
+        line = indent + line[cut + 2 :]
+    return [*lines, line]
+
+
+def _describe(rule: Rule) -> list[str]:
+    if rule.block is None:
+        return comment(rule.about)
+    lines: list[str] = []
+    for item in rule.block.items:
+        step = item.step
+        if item.matters and not isinstance(step, steps.Let):
+            text = comment(f"{step.text or step.name}{f'  [{step.source}]' if step.source else ''}", "- ")
+            text = [line if not index else "  " + line[2:] for index, line in enumerate(text)]
+            if text != lines[-len(text) :]:
+                lines += text
+    return lines

@@ -1,0 +1,46 @@
+"""All the blocks of a problem, and the shapes of what they hand each other."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from n32verify.engines.tamarin.blocks import Block, Channels, Item, cut
+from n32verify.engines.tamarin.shapes import widen
+from n32verify.protocol import steps
+from n32verify.protocol.problem import Problem
+
+_StepKind = TypeVar("_StepKind", bound=steps.Step)
+
+
+@dataclass(frozen=True)
+class Program:
+    problem: Problem
+    scripts: tuple[tuple[Block, ...], ...]
+    """The blocks of each role that can do anything."""
+    channels: Channels
+
+    def items(self, kind: type[_StepKind]) -> Iterator[tuple[Block, Item, _StepKind]]:
+        for script in self.scripts:
+            for block in script:
+                for item in block.items:
+                    if item.matters and isinstance(item.step, kind):
+                        yield block, item, item.step
+
+
+def compile_problem(problem: Problem) -> Program:
+    """Widens the shapes, from nothing, until all that is put or passed fits: an invariant of every run."""
+    protocol = problem.protocol
+    channels = Channels({}, {})
+    roots = {role.name for role in protocol.roots}
+    while True:
+        running = (role for role in protocol.roles if role.name in roots or role.name in channels.roles)
+        scripts = (tuple(cut(problem, role, channels)) for role in running)
+        program = Program(problem, tuple(filter(None, scripts)), channels)
+        stores, roles = dict(channels.stores), dict(channels.roles)
+        for _, item, put in program.items(steps.Put):
+            stores[put.store] = widen(stores.get(put.store), item.value, protocol.signature)
+        for _, item, start in program.items(steps.Start):
+            roles[start.role] = widen(roles.get(start.role), item.value, protocol.signature)
+        if Channels(stores, roles) == channels:
+            return program
+        channels = Channels(stores, roles)

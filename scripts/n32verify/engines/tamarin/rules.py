@@ -1,0 +1,150 @@
+"""Multiset-rewriting rules from blocks."""
+
+from dataclasses import dataclass
+
+from n32verify.engines.tamarin.blocks import Block, Item
+from n32verify.engines.tamarin.claims import Claims
+from n32verify.engines.tamarin.facts import Fact, Rule
+from n32verify.engines.tamarin.program import Program
+from n32verify.engines.tamarin.solving import Pair, unknowns
+from n32verify.engines.tamarin.vocabulary import Vocabulary
+from n32verify.protocol import steps
+from n32verify.protocol.properties import PropertyKind
+from n32verify.protocol.scenarios import Timing
+from n32verify.protocol.terms import App, Term, Text, Var
+
+_LEAKS, _STAYS = Text("leaks"), Text("stays")
+
+
+@dataclass
+class RuleWriter:
+    program: Program
+    words: Vocabulary
+    claims: Claims
+
+    def rules(self) -> list[Rule]:
+        found = [rule for script in self.program.scripts for rule in self._role_rules(script)]
+        return [*found, *self._leak_rules(found)]
+
+    def _role_rules(self, script: tuple[Block, ...]) -> list[Rule]:
+        """From the last rule to the first, so that a state fact carries only what is needed later."""
+        role = script[0].role
+        rules: list[Rule] = []
+        handed_on: list[Fact] = []
+        for block in reversed(script):
+            rule = Rule(self.words.fact("", role.name, block.number), block=block, actions=[Fact("Step")])
+            rule.actions += [Fact("Eq", pair) for pair in block.equations]
+            rule.actions += [Fact("Neq", pair) for pair in block.disequations]
+            for item in block.items:
+                self._add(rule, block, item)
+            rule.conclusions += handed_on
+            if block.number > 1:
+                live = _live(block.given, rule)
+                name = self.words.fact("State", role.name, block.number - 1)
+                rule.premises.insert(0, Fact(name, tuple(pattern for _, pattern in live)))
+                handed_on = [Fact(name, tuple(value for value, _ in live))]
+            elif role.name in self.program.channels.roles:
+                rule.premises.insert(0, self._start_fact(role.name, tuple(p for _, p in block.given)))
+            rules.insert(0, rule)
+        return [variant for rule in rules for variant in self._for_each_kind_of_start(rule)]
+
+    def _start_kinds(self, role: str) -> set[bool]:
+        return {step.many for _, _, step in self.program.items(steps.Start) if step.role == role}
+
+    def _start_fact(
+        self, role: str, terms: tuple[Term, ...], many: bool | None = None, step: int | None = None
+    ) -> Fact:
+        many = True in self._start_kinds(role) if many is None else many
+        return Fact(self.words.fact("Many" if many else "Start", role), terms, persistent=many, step=step)
+
+    def _for_each_kind_of_start(self, rule: Rule) -> list[Rule]:
+        """A role that is started both once and many times has its first rule twice."""
+        assert rule.block
+        role = rule.block.role.name
+        if rule.block.number > 1 or len(self._start_kinds(role)) < 2:
+            return [rule]
+        premises = [self._start_fact(role, rule.premises[0].terms, many=False), *rule.premises[1:]]
+        name = self.words.fact("", role, 1, "once")
+        return [rule, Rule(name, premises, rule.actions, rule.conclusions, rule.block)]
+
+    def _add(self, rule: Rule, block: Block, item: Item) -> None:
+        step, terms, index = item.step, item.terms, item.index
+        match step:
+            case steps.New():
+                rule.premises.append(Fact("Fr", terms, step=index))
+                if step.honest:
+                    rule.actions.append(Fact("Honest", terms))
+                if step.public or step.honest or self._leak(block, step) is Timing.BEFORE:
+                    rule.conclusions.append(Fact("Out", terms))
+                elif self._leak(block, step) is Timing.AFTER:
+                    rule.conclusions.append(Fact("LeaksLater", terms, persistent=True))
+            case steps.Receive():
+                rule.premises.append(Fact("In", terms, step=index))
+            case steps.Send():
+                rule.conclusions.append(Fact("Out", terms))
+            case steps.Start():
+                parts = self.program.channels.roles[step.role].parts(item.value)
+                rule.conclusions.append(self._start_fact(step.role, parts, step.many, index))
+            case steps.Put():
+                self._add_put(rule, block, item, step)
+            case steps.Lookup():
+                rule.premises.append(self._entry(step.store, terms, Var(f"fate'{index}"), index))
+            case steps.Unique():
+                rule.actions.append(Fact(self.words.fact("Unique", step.store), terms))
+            case steps.Absent():
+                rule.actions.append(Fact(self.words.fact("Absent", step.store), terms))
+            case steps.Begin() | steps.Claim() if item.matters:
+                rule.actions += self.claims.actions(block, item)
+
+    def _add_put(self, rule: Rule, block: Block, item: Item, step: steps.Put) -> None:
+        timing = self._leak(block, step)
+        parts = self.program.channels.stores[step.store].parts(item.value)
+        rule.conclusions.append(self._entry(step.store, parts, _LEAKS if timing is Timing.AFTER else _STAYS))
+        if timing is Timing.BEFORE:
+            rule.conclusions += [Fact("Out", (term,)) for term in item.terms]
+        if any(absent.store == step.store for _, _, absent in self.program.items(steps.Absent)):
+            rule.actions.append(Fact(self.words.fact("Put", step.store), item.terms[:1]))
+
+    def _leak(self, block: Block, step: steps.New | steps.Put) -> Timing:
+        """No honest step follows a late leak, so it matters to secrecy alone."""
+        problem = self.program.problem
+        timing = problem.leak_of(block.role, step)
+        if timing is Timing.AFTER and all(p.kind is not PropertyKind.SECRECY for p in problem.properties):
+            return Timing.NEVER
+        return timing
+
+    def _leaks_late(self, store: str) -> set[bool]:
+        puts = self.program.items(steps.Put)
+        return {self._leak(block, put) is Timing.AFTER for block, _, put in puts if put.store == store}
+
+    def _entry(self, store: str, parts: tuple[Term, ...], fate: Term, step: int | None = None) -> Fact:
+        """Where only some roles' entries leak after the runs, a last argument says whether this one does."""
+        taken = any(take.store == store for _, take in self.program.problem.protocol.steps(steps.Take))
+        terms = (*parts, fate) if len(self._leaks_late(store)) > 1 else parts
+        return Fact(self.words.fact("Store", store), terms, persistent=not taken, step=step)
+
+    def _leak_rules(self, role_rules: list[Rule]) -> list[Rule]:
+        def leak(name: str, source: Fact, secrets: tuple[Term, ...], about: str) -> Rule:
+            return Rule(name, [source], [Fact("Leak")], [Fact("Out", (s,)) for s in secrets], about=about)
+
+        rules = []
+        if any(fact.name == "LeaksLater" for rule in role_rules for fact in rule.conclusions):
+            secret = (Var("~secret"),)
+            source = Fact("LeaksLater", secret, persistent=True)
+            rules.append(
+                leak(self.words.fact("Leak", "name"), source, secret, "A secret leaks after the runs.")
+            )
+        for store, shape in self.program.channels.stores.items():
+            if True in self._leaks_late(store):
+                assert isinstance(shape.term, App)
+                about = f"An entry that the store {store} still holds leaks after the runs, with its key."
+                source = self._entry(store, shape.holes, _LEAKS)
+                rules.append(leak(self.words.fact("Leak_store", store), source, shape.term.args, about))
+        return rules
+
+
+def _live(given: list[Pair], rule: Rule) -> list[Pair]:
+    """What the rule uses, hands on or puts a condition on."""
+    tested = [pattern for value, pattern in given if pattern is not value]
+    used = set(unknowns(*tested, *rule.terms))
+    return [(value, pattern) for value, pattern in given if pattern is not value or pattern in used]

@@ -1,0 +1,76 @@
+"""What several terms have in common, so that a fact need carry only the places where they differ."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from n32verify.engines.tamarin.solving import FRESH, can_collapse, is_fresh, stem, unknowns
+from n32verify.protocol.signature import Signature
+from n32verify.protocol.terms import App, Term, Text, Var, match, subterms
+
+# Larger values, such as a key from an earlier handshake, would swell every rule that uses them.
+_MOST_SUBTERMS_INLINED = 8
+
+
+@dataclass(frozen=True)
+class Shape:
+    term: Term
+
+    @property
+    def holes(self) -> tuple[Var, ...]:
+        return unknowns(self.term)
+
+    def fill(self, term: Term) -> tuple[Term, ...] | None:
+        """What stands in the holes, or None if the term has another shape."""
+        values: dict[str, Term] = {}
+        if not match(self.term, term, values):
+            return None
+        if any(is_fresh(hole) and not is_fresh(values[hole.name]) for hole in self.holes):
+            return None
+        return tuple(values[hole.name] for hole in self.holes)
+
+    def parts(self, term: Term) -> tuple[Term, ...]:
+        parts = self.fill(term)
+        assert parts is not None, "a shape is made from all the terms that fill it"
+        return parts
+
+
+def common_shape(terms: Sequence[Term], keeps: Callable[[App], bool]) -> Shape:
+    """The least general term of which all are instances, with a hole for each call that `keeps` refuses."""
+    found: dict[tuple[Term, ...], Term] = {}
+
+    def generalise(column: tuple[Term, ...]) -> Term:
+        if column not in found:
+            found[column] = shared(column) or hole(column)
+        return found[column]
+
+    def shared(column: tuple[Term, ...]) -> Term | None:
+        first = column[0]
+        if isinstance(first, Text) and len(set(column)) == 1:
+            return first
+        calls = [term for term in column if isinstance(term, App) and keeps(term)]
+        if len(calls) < len(column) or len({(call.symbol, len(call.args)) for call in calls}) > 1:
+            return None
+        rows = zip(*(call.args for call in calls), strict=True)
+        return App(calls[0].symbol, tuple(map(generalise, rows)))
+
+    def hole(column: tuple[Term, ...]) -> Term:
+        word = next((stem(term) for term in column if isinstance(term, Var)), "value")
+        return Var(f"{FRESH if all(map(is_fresh, column)) else ''}{word}'h{len(found)}")
+
+    return Shape(generalise(tuple(terms)))
+
+
+def widen(shape: Shape | None, term: Term, signature: Signature) -> Shape:
+    """The shape of what a store or a role is given, once it is also given `term`."""
+
+    def keeps(call: App) -> bool:
+        if signature.is_transparent(call.symbol):
+            return True
+        inside = list(subterms(call))
+        return len(inside) <= _MOST_SUBTERMS_INLINED and not any(map(can_collapse, inside))
+
+    if shape is not None and shape.fill(term) is not None:
+        return shape
+    wider = common_shape([term] if shape is None else [shape.term, term], keeps)
+    # Generalising can put a message variable under a power.
+    return common_shape([wider.term], keeps)

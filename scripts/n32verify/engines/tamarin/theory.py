@@ -1,0 +1,99 @@
+"""A whole theory: its parts, and its text."""
+
+from collections.abc import Sequence
+
+from n32verify.engines.tamarin.claims import Claims
+from n32verify.engines.tamarin.facts import Formula
+from n32verify.engines.tamarin.printing import Printer, RuleText, wrap
+from n32verify.engines.tamarin.program import compile_problem
+from n32verify.engines.tamarin.restrictions import restrictions
+from n32verify.engines.tamarin.rules import RuleWriter
+from n32verify.engines.tamarin.spelling import WIDTH, comment
+from n32verify.engines.tamarin.tactic import priorities
+from n32verify.engines.tamarin.vocabulary import Vocabulary
+from n32verify.engines.templating import model_templates
+from n32verify.protocol.problem import Problem
+from n32verify.protocol.terms import POWER
+
+PROOF_FLAGS = (
+    "--prove",
+    "--saturation=0",
+    "--stop-on-trace=SEQDFS",
+    "--derivcheck-timeout=0",
+    "--quit-on-warning",
+)
+RUNTIME_FLAGS = ("+RTS", "-N1", "-A64m", "-RTS")
+
+
+class Theory:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.program = compile_problem(problem)
+        self.words = Vocabulary(problem)
+        claims = Claims(self.program, self.words)
+        self.rules = RuleWriter(self.program, self.words, claims).rules()
+        self.restrictions = restrictions(self.rules, problem.protocol.stores, self.words)
+        self.lemmas = {prop.id: claims.lemmas(prop) for prop in problem.properties}
+        self.reachability = {prop.id: claims.reachability(prop) for prop in problem.properties}
+        # Printing is what gives public names their spelling, and traces are read by that.
+        self.text = self._render()
+
+    def _render(self) -> str:
+        problem, words = self.problem, self.words
+        printer = Printer(words)
+        sections = self._sections(printer)
+        equations = [printer.equation(rule) for rule in words.destructors]
+        macros = printer.macro_definitions()
+        functions = [
+            *(f"{words.atom(atom).removesuffix('()')}/0" for atom in words.constants),
+            *(
+                f"{words.function(f.name)}/{len(f.parameters)}"
+                for f in words.signature.functions
+                if f.parameters and not f.transparent and f.name in printer.symbols
+            ),
+            *(f"{words.function(rule.name)}/{len(rule.arguments)}" for rule in words.destructors),
+        ]
+        reachable = (reach.lemma for reaches in self.reachability.values() for reach in reaches)
+        return (
+            model_templates("tamarin")
+            .get_template("theory.spthy.jinja")
+            .render(
+                comment=comment,
+                statement=statement,
+                protocol=problem.protocol,
+                scenario=problem.scenario,
+                proof_flags=" ".join(PROOF_FLAGS),
+                runtime_flags=" ".join(RUNTIME_FLAGS),
+                has_powers=POWER in printer.symbols,
+                functions=wrap("  " + ", ".join(functions)) if functions else [],
+                equations=_listing(equations),
+                macros=_listing(macros),
+                priorities=priorities(self.rules, words, printer.fresh_words),
+                sections=sections,
+                restrictions=self.restrictions,
+                properties=[(prop, list(self.lemmas[prop.id].values())) for prop in problem.properties],
+                reachability=list(dict.fromkeys(filter(None, reachable))),
+            )
+        )
+
+    def _sections(self, printer: Printer) -> list[tuple[str, list[RuleText]]]:
+        """The rules of each role, which spell a variable the same way, and then the leaks."""
+        sections = []
+        for role in self.problem.protocol.roles:
+            namespace = printer.namespace()
+            rules = [printer.rule(r, namespace) for r in self.rules if r.block and r.block.role is role]
+            title = f"{'Setup' if role.is_setup else 'Role'} {role.name}"
+            sections.append((f"{title} ({role.title})" if role.title else title, rules))
+        sections.append(("Leaks", [printer.rule(r, printer.namespace()) for r in self.rules if not r.block]))
+        return [(title, rules) for title, rules in sections if rules]
+
+
+def statement(keyword: str, formula: Formula) -> str:
+    """A lemma or a restriction as the theory has it."""
+    lines = "\n   ".join(part for line in formula.lines for part in wrap(line, WIDTH - 4))
+    return f'{keyword} {formula.name}:{" exists-trace" * formula.exists_trace}\n  "{lines}"'
+
+
+def _listing(entries: Sequence[str]) -> list[str]:
+    commas = (f"  {entry}{',' * (number < len(entries))}" for number, entry in enumerate(entries, 1))
+    return [line for entry in commas for line in wrap(entry)]

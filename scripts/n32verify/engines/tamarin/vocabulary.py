@@ -1,0 +1,87 @@
+"""The function symbols, public names and fact names of one theory."""
+
+from collections.abc import Hashable
+from functools import cached_property
+
+from n32verify.engines.tamarin.spelling import (
+    CONSTANT_PREFIX,
+    Namespace,
+    identifier,
+    plain,
+    public_name,
+    term_namespace,
+)
+from n32verify.protocol.problem import Problem
+from n32verify.protocol.signature import Destructor, Function
+from n32verify.protocol.terms import TUPLE, App, Term, Text, subterms
+
+Tag = tuple[str, int]
+"""The symbol and length of a tuple or a message, which is the first part of the pair that encodes it."""
+Atom = Term | Tag
+
+
+class Vocabulary:
+    def __init__(self, problem: Problem) -> None:
+        self.signature = problem.protocol.signature
+        self._problem = problem
+        self._functions = term_namespace()
+        self._public = Namespace()
+        self._facts = Namespace()
+        self._atoms: dict[str, Atom] = {}
+        for symbol in self.signature:
+            if isinstance(symbol, Function) and not symbol.parameters:
+                self.atom(App(symbol.name))
+            elif not self.signature.is_transparent(symbol.name):
+                self._functions.word(symbol.name, identifier(symbol.name))
+
+    @cached_property
+    def destructors(self) -> tuple[Destructor, ...]:
+        """Those that tell the attacker something: it knows constants, and takes messages apart anyway."""
+        found = self._problem.destructors
+        return tuple(d for d in found if d.sealed and not self.signature.is_transparent(d.sealed.symbol))
+
+    @cached_property
+    def constants(self) -> tuple[Atom, ...]:
+        """The atoms in equations, where Tamarin allows constant functions but no public names."""
+        terms = subterms(*(argument for rule in self.destructors for argument in rule.arguments))
+        return tuple(dict.fromkeys(atom for term in terms if (atom := self.atom_of(term)) is not None))
+
+    def atom_of(self, term: Term) -> Atom | None:
+        """The term itself if it is a string or a constant, or else its tag if it has one."""
+        if isinstance(term, App) and term.args:
+            return (term.symbol, len(term.args)) if self.signature.is_transparent(term.symbol) else None
+        return term if isinstance(term, App | Text) else None
+
+    def atom(self, atom: Atom) -> str:
+        if isinstance(atom, Text):
+            wish = public_name(atom.value)
+        else:
+            symbol, length = (atom.symbol, 0) if isinstance(atom, App) else atom  # type: ignore[misc]
+            wish = f"tuple{length}" if symbol == TUPLE else public_name(symbol)
+        if atom in self.constants:
+            text = self._functions.word(atom, CONSTANT_PREFIX + plain(wish)) + "()"
+        else:
+            text = f"'{self._public.word(atom, wish)}'"
+        self._atoms[text] = atom
+        return text
+
+    def function(self, symbol: str) -> str:
+        return self._functions.words[symbol]
+
+    @property
+    def function_words(self) -> tuple[str, ...]:
+        return tuple(self._functions.words.values())
+
+    def fact(self, kind: str, name: str, *rest: Hashable) -> str:
+        """`State_client_1` for ("State", "client", 1). Rules and lemmas are named this way too."""
+        wish = "_".join(filter(None, (kind, plain(name), *map(str, rest))))
+        return self._facts.word((kind, name, *rest), wish if wish[0].isalpha() else f"x_{wish}")
+
+    def read_atom(self, text: str) -> Atom | None:
+        return self._atoms.get(text)
+
+    def read_function(self, word: str) -> str | None:
+        """The constructor that is spelt this way."""
+        return next(
+            (f.name for f in self.signature.functions if self._functions.words.get(f.name) == word), None
+        )
