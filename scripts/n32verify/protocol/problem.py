@@ -38,7 +38,9 @@ class Problem:
     def claims(self, prop: Property) -> tuple[tuple[Role, Claim], ...]:
         kind = Secret if prop.kind is PropertyKind.SECRECY else End
         found = self.protocol.steps(Claim)
-        return tuple((role, step) for role, step in found if isinstance(step, kind) and step.label == prop.label)
+        return tuple(
+            (role, step) for role, step in found if isinstance(step, kind) and step.label == prop.label
+        )
 
     @property
     def destructors(self) -> tuple[Destructor, ...]:

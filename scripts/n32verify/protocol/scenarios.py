@@ -34,6 +34,8 @@ class Scenario:
     statement: str = ""
     leaks: tuple[Leak, ...] = ()
     weaknesses: tuple[str, ...] = ()
+    may_leak_nothing: bool = False
+    """It also applies to a model that has no secret of its classes."""
 
     def timing(self, classes: tuple[str, ...], role: str) -> Timing:
         """When a secret of `role` leaks: at the earliest time given to one of its classes."""

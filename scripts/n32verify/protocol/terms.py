@@ -44,7 +44,7 @@ _INTERNED: WeakValueDictionary[tuple[object, ...], Term] = WeakValueDictionary()
 class Var(Term):
     """A variable of a role, macro or rule; in a recipe, a handle on something the attacker has."""
 
-    __slots__ = __match_args__ = ("name",)  # type: ignore[assignment]
+    __slots__ = __match_args__ = ("name",)
     name: str
 
     def __new__(cls, name: str) -> Self:
@@ -54,7 +54,7 @@ class Var(Term):
 class Text(Term):
     """A string literal, which everyone knows."""
 
-    __slots__ = __match_args__ = ("value",)  # type: ignore[assignment]
+    __slots__ = __match_args__ = ("value",)
     value: str
 
     def __new__(cls, value: str) -> Self:
@@ -64,7 +64,7 @@ class Text(Term):
 class Name(Term):
     """A fresh value in a run: what `new variable` made in the instance `owner`, or one of the ATTACKER's."""
 
-    __slots__ = __match_args__ = ("owner", "variable")  # type: ignore[assignment]
+    __slots__ = __match_args__ = ("owner", "variable")
     owner: str
     variable: str
 
@@ -75,7 +75,7 @@ class Name(Term):
 class App(Term):
     """A symbol of the signature, TUPLE or POWER, applied to arguments."""
 
-    __slots__ = __match_args__ = ("symbol", "args")  # type: ignore[assignment]
+    __slots__ = __match_args__ = ("symbol", "args")
     symbol: str
     args: tuple[Term, ...]
 
@@ -90,19 +90,17 @@ NEUTRAL = App("%neutral")
 
 def subterms(*roots: Term) -> Iterator[Term]:
     """Each distinct subterm once, arguments before what they are arguments of."""
-    seen: set[Term] = set()
+    seen: dict[Term, None] = {}
 
-    def visit(term: Term) -> Iterator[Term]:
-        seen.add(term)
-        if isinstance(term, App):
-            for argument in term.args:
-                if argument not in seen:
-                    yield from visit(argument)
-        yield term
+    def visit(terms: tuple[Term, ...]) -> None:
+        for term in terms:
+            if term not in seen:
+                if isinstance(term, App):
+                    visit(term.args)
+                seen[term] = None
 
-    for root in roots:
-        if root not in seen:
-            yield from visit(root)
+    visit(roots)
+    return iter(seen)
 
 
 def variables(*roots: Term) -> tuple[str, ...]:

@@ -48,7 +48,7 @@ class _Unfolder:
         already_named = len(self._values)
         terms = self._terms(step)
         peers = tuple(map(self._term, step.peers)) if isinstance(step, steps.Claim) else ()
-        disequations = []
+        disequations: list[tuple[Term, Term]] = []
         if isinstance(step, steps.Check):
             (self._equations if step.equal else disequations).append((terms[0], terms[1]))
         return Unfolded(

@@ -8,7 +8,7 @@ from n32verify.protocol.terms import Term
 
 
 class Action(StrEnum):
-    """What a move does, with its `subject`. `new`, bindings and checks run with the next move of the role."""
+    """What a move does, with its `subject`. `new`, bindings and checks run as soon as they can."""
 
     OPENS = "opens"
     """The instance comes to be. Subject: the start `s1` that allows it, or nothing."""

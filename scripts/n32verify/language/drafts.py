@@ -1,0 +1,143 @@
+"""Roles as lists of named statements, which variants and branches edit before any name is resolved."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from n32verify.errors import suggestion
+from n32verify.language import limits
+from n32verify.language.syntax import Node, cited
+
+
+@dataclass(frozen=True)
+class Statement:
+    node: Node
+    source: str
+    made: Node | None = None
+    """`new x, y` is two statements, each with one of the names."""
+
+    @property
+    def label(self) -> str:
+        """What follows the keyword in its name."""
+        if self.made:
+            return self.made.value
+        first = self.node.parts[0]
+        match self.node.kind:
+            case "begin" | "end" | "event":
+                return self.node[0][0].value
+            case "start_role":
+                return self.node[1][0].value
+            case "secret" if first is None and self.node[1].kind == "name":
+                return self.node[1][0].value
+            case _:
+                return first.value if first else ""
+
+    @property
+    def has_own_label(self) -> bool:
+        labelled = self.node.kind in ("check", "send", "receive", "begin", "end", "event", "secret")
+        return labelled and bool(self.label)
+
+
+@dataclass(frozen=True)
+class Draft:
+    name: Node
+    """The heading itself for a setup with no name."""
+    is_setup: bool
+    title: str | None
+    parameters: Node | None
+    statements: tuple[Statement, ...] = ()
+    like: Node | None = None
+    edits: tuple[Node, ...] = ()
+
+    @property
+    def id(self) -> str:
+        return self.name.value or "setup"
+
+
+def draft_of(node: Node) -> Draft:
+    heading, *body = node
+    name, title, parameters = heading.parts
+    draft = Draft(
+        name or heading, heading.kind == "setup_heading", title.value if title else None, parameters
+    )
+    if node.kind == "branch":
+        return replace(draft, like=body[0], edits=tuple(body[1:]))
+    return replace(draft, statements=tuple(_statements(body)))
+
+
+def completed(draft: Draft, drafts: Mapping[str, Draft], heirs: tuple[str, ...] = ()) -> Draft:
+    """With what it inherits filled in, and its edits applied."""
+    if like := draft.like:
+        if like.value not in drafts:
+            raise like.error(f"unknown role `{like.value}`", suggestion(like.value, drafts))
+        chain = (*heirs, draft.id)
+        if like.value in chain:
+            raise like.error("roles are like each other in a circle: " + " -> ".join((*chain, like.value)))
+        if len(chain) > limits.CHAIN:
+            raise like.error(f"roles are like each other more than {limits.CHAIN} deep")
+        base = completed(drafts[like.value], drafts, chain)
+        title = base.title if draft.title is None else draft.title
+        parameters = draft.parameters or base.parameters
+        draft = replace(draft, title=title, parameters=parameters, statements=base.statements)
+    statements = list(draft.statements)
+    for edit in (None, *draft.edits):
+        if edit:
+            _apply(edit, statements, draft.id)
+        if len(statements) > limits.STEPS_IN_A_ROLE:
+            raise draft.name.error(f"role `{draft.id}` has more than {limits.STEPS_IN_A_ROLE} steps")
+    return replace(draft, statements=tuple(statements), like=None, edits=())
+
+
+def step_names(statements: Sequence[Statement]) -> list[tuple[str, ...]]:
+    """The names of each statement. A binding goes by every name on its left."""
+    seen: Counter[str] = Counter()
+    names = []
+    for statement in statements:
+        if statement.node.kind == "let":
+            names.append(tuple(names_in(statement.node[0])))
+            continue
+        name = f"{statement.node.kind.removesuffix('_role')} {statement.label}".strip()
+        seen[name] += 1
+        names.append((name if seen[name] == 1 else f"{name} {seen[name]}",))
+    return names
+
+
+def names_in(node: Node) -> Iterator[str]:
+    """The names that a pattern could bind."""
+    if node.kind == "name":
+        yield node[0].value
+    for part in node:
+        yield from names_in(part)
+    if node.kind == "alias":
+        yield node[1].value
+
+
+def _statements(block: Sequence[Node]) -> Iterator[Statement]:
+    for line in block:
+        step, source = line[0], cited(line.parts[1])
+        if step.kind == "new":
+            yield from (Statement(step, source, name) for name in step[1])
+        else:
+            yield Statement(step, source)
+
+
+def _apply(edit: Node, statements: list[Statement], role: str) -> None:
+    names = step_names(statements)
+
+    def find(reference: Node) -> int:
+        wanted = " ".join(word.value for word in reference)
+        for index, its_names in enumerate(names):
+            if wanted in its_names:
+                return index
+        known = [name for its_names in names for name in its_names]
+        raise reference.error(f"role `{role}` has no step `{wanted}`", suggestion(wanted, known))
+
+    place, *block = edit
+    if edit.kind in ("before", "after"):
+        start = stop = find(place) + (edit.kind == "after")
+    else:
+        start = find(place[0])
+        stop = len(statements) if place.kind == "onward" else find(place.parts[1] or place[0]) + 1
+        if stop <= start:
+            raise place.error("this range ends before it starts", "name the earlier step first")
+    statements[start:stop] = _statements(block)

@@ -1,0 +1,107 @@
+"""Turns `verify` and `waive` lines into the problems that engines are asked."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
+
+from n32verify.errors import suggestion
+from n32verify.language.lemmas import Lemmas
+from n32verify.language.syntax import Node
+from n32verify.protocol import steps
+from n32verify.protocol.model import Protocol
+from n32verify.protocol.problem import Problem, Waiver
+from n32verify.protocol.properties import AttackKind, Property, PropertyKind
+from n32verify.protocol.scenarios import Leak, Scenario
+
+_Lemma = TypeVar("_Lemma")
+_PROVERS = ("proverif", "tamarin")
+
+
+def build_problems(
+    protocol: Protocol, verifies: Sequence[Node], waives: Sequence[Node], lemmas: Lemmas
+) -> tuple[Problem, ...]:
+    goals: dict[str, dict[str, Property]] = {}
+    for line in verifies:
+        properties = {id.value: _property(id, protocol, lemmas) for id in line[0]}
+        for id in line[1]:
+            _check_scenario(id, _look_up(id, lemmas.scenarios, "scenario"), protocol)
+            goals.setdefault(id.value, {}).update(properties)
+    waivers = list(_waivers(waives, goals))
+    return tuple(
+        Problem(
+            protocol,
+            lemmas.scenarios[scenario],
+            tuple(properties.values()),
+            tuple(waiver for waived_under, waiver in waivers if waived_under == scenario),
+        )
+        for scenario, properties in goals.items()
+    )
+
+
+def _look_up(id: Node, known: Mapping[str, _Lemma], what: str) -> _Lemma:
+    if id.value not in known:
+        hint = suggestion(id.value, known, f"state it as `[{what}.{id.value}]` in a file of lemmas/")
+        raise id.error(f"unknown {what} `{id.value}`", hint)
+    return known[id.value]
+
+
+def _property(id: Node, protocol: Protocol, lemmas: Lemmas) -> Property:
+    prop = _look_up(id, lemmas.properties, "property")
+    needed: list[type[steps.Secret | steps.End | steps.Begin]]
+    needed = [steps.Secret if prop.kind is PropertyKind.SECRECY else steps.End]
+    needed += [steps.Begin] if AttackKind.FORGERY in prop.attack_kinds else []
+    for kind in needed:
+        labels = [step.label for role in protocol.roles for step in role.steps if isinstance(step, kind)]
+        if prop.label not in labels:
+            step = f"`{kind.__name__.lower()} {prop.label}`"
+            hint = f"add the step, or remove {prop.id} from this line"
+            hint += f"; the labels here are {', '.join(dict.fromkeys(labels))}" if labels else ""
+            raise id.error(f"{prop.id} is about {step}, and no role of `{protocol.id}` has that step", hint)
+    return prop
+
+
+def _check_scenario(id: Node, scenario: Scenario, protocol: Protocol) -> None:
+    """A scenario that takes nothing from the model would prove forward secrecy by a slip of the pen."""
+    secrets = [(role.name, step.classes) for role, step in protocol.steps(steps.New)]
+    secrets += [(role.name, protocol.store(step.store).classes) for role, step in protocol.steps(steps.Put)]
+
+    def touches(leak: Leak) -> bool:
+        return any(leak.secret_class in classes and leak.role in (None, role) for role, classes in secrets)
+
+    for leak in scenario.leaks:
+        if leak.role is not None and not touches(leak):
+            makers = [role for role, classes in secrets if leak.secret_class in classes]
+            message = (
+                f"scenario `{scenario.id}` leaks `{leak.secret_class}` of `{leak.role}`, which makes none"
+            )
+            raise id.error(message, suggestion(leak.role, makers))
+    weaknesses = [rule.name for rule in protocol.signature.destructors if rule.weakness]
+    for name in scenario.weaknesses:
+        if name not in weaknesses:
+            message = (
+                f"scenario `{scenario.id}` grants the weakness `{name}`, which opens nothing in this model"
+            )
+            raise id.error(message, suggestion(name, weaknesses, "declare it with `weakness`"))
+    if scenario.leaks and not scenario.may_leak_nothing and not any(map(touches, scenario.leaks)):
+        name = scenario.leaks[0].secret_class
+        hint = f"give a secret one of its classes, as in `new key : {name}`"
+        raise id.error(f"scenario `{scenario.id}` leaks nothing of `{protocol.id}`", hint)
+
+
+def _waivers(
+    lines: Sequence[Node], goals: Mapping[str, Mapping[str, Property]]
+) -> Iterator[tuple[str, Waiver]]:
+    waived: set[tuple[str, str]] = set()
+    for engine, properties, scenarios, reason in lines:
+        if engine.value not in _PROVERS:
+            raise engine.error(f"`{engine.value}` is no prover", suggestion(engine.value, _PROVERS))
+        if not reason.value.strip():
+            raise reason.error("a waiver needs a reason", "say why the prover cannot decide the cell")
+        for scenario in scenarios:
+            for prop in properties:
+                cell = f"{prop.value} under {scenario.value}"
+                if prop.value not in goals.get(scenario.value, {}):
+                    raise prop.error(f"no `verify` line asks for {cell}", "remove the waiver")
+                if (scenario.value, prop.value) in waived:
+                    raise prop.error(f"{cell} is waived twice", "one prover must decide it")
+                waived.add((scenario.value, prop.value))
+                yield scenario.value, Waiver(engine.value, prop.value, reason.value)

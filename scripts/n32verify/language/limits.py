@@ -1,0 +1,10 @@
+"""Limits on what users write. All are far above real use; docs/language.md lists them."""
+
+FORMAT = 1
+FILE_BYTES = 1_000_000
+NESTING = 40
+CHAIN = 30
+STEPS_IN_A_ROLE = 500
+EXPANDED_SIZE = 1_000_000
+EXPANDED_DEPTH = 150
+BOUND = 99

@@ -1,0 +1,125 @@
+"""Follows a description to its parents and libraries."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from n32verify.errors import InputError, suggestion
+from n32verify.language import limits
+from n32verify.language.assembly import Assembly
+from n32verify.language.lemmas import Lemmas
+from n32verify.language.symbols import SYMBOL_KINDS
+from n32verify.language.syntax import Node, parse
+from n32verify.language.text import Source, read_text, tidy
+from n32verify.protocol.model import Protocol
+from n32verify.protocol.problem import Problem
+
+DESCRIPTION_SUFFIX = ".handshake"
+LIBRARY_SUFFIX = ".library"
+_LIBRARY_KINDS = ("format", "header", "note", "use", *SYMBOL_KINDS)
+
+
+@dataclass(frozen=True)
+class Model:
+    id: str
+    path: Path
+    protocol: Protocol
+    problems: tuple[Problem, ...]
+    """One for each scenario that it lists."""
+    sources: tuple[Source, ...]
+    """The description, then its parents and libraries."""
+
+    def problem(self, scenario: str) -> Problem:
+        known = {problem.scenario.id: problem for problem in self.problems}
+        if scenario not in known:
+            raise InputError(f"`{self.id}` lists no scenario `{scenario}`", hint=suggestion(scenario, known))
+        return known[scenario]
+
+
+class Loader:
+    def __init__(self, folders: Sequence[Path], lemmas: Lemmas) -> None:
+        self._folders = folders
+        self._lemmas = lemmas
+        self._files: dict[Path, Node] = {}
+        self._models: dict[tuple[Path, str], Model] = {}
+
+    def load(self, path: Path, model_id: str) -> Model:
+        if (path, model_id) not in self._models:
+            self._models[path, model_id] = self._assemble(self._read(path), model_id)
+        return self._models[path, model_id]
+
+    def parse(self, text: str, model_id: str) -> Model:
+        return self._assemble(parse(Source(Path(f"{model_id}{DESCRIPTION_SUFFIX}"), tidy(text))), model_id)
+
+    def _read(self, path: Path) -> Node:
+        if (resolved := path.resolve()) not in self._files:
+            self._files[resolved] = parse(Source(path, read_text(path)))
+        return self._files[resolved]
+
+    def _assemble(self, file: Node, model_id: str) -> Model:
+        assembly = Assembly(self._lemmas)
+        included: list[Node] = []
+        self._include(file, (), assembly, included, is_library=False)
+        protocol, problems = assembly.finish(model_id, _header(file, is_library=False))
+        sources = sorted(
+            (each.source for each in reversed(included)), key=lambda s: s.path.suffix == LIBRARY_SUFFIX
+        )
+        return Model(model_id, file.source.path, protocol, problems, tuple(sources))
+
+    def _include(
+        self,
+        file: Node,
+        users: tuple[Node, ...],
+        assembly: Assembly,
+        included: list[Node],
+        *,
+        is_library: bool,
+    ) -> None:
+        header, chain = _header(file, is_library), (*users, file)
+        references = [(header[3], False)] if header[0].value == "variant" else []
+        references += [(node[0], True) for node in file if node.kind == "use"]
+        for name, names_library in references:
+            other = self._read(self._find(name, names_library))
+            if other in chain:
+                circle = " -> ".join(each.source.path.stem for each in (*chain[chain.index(other) :], other))
+                what = "libraries use each other" if names_library else "variants derive from each other"
+                raise name.error(
+                    f"{what} in a circle: {circle}", "move what they share into a file of its own"
+                )
+            if len(chain) > limits.CHAIN:
+                raise name.error(f"libraries and parents are chained more than {limits.CHAIN} deep")
+            if other not in included:
+                self._include(other, chain, assembly, included, is_library=names_library)
+        (assembly.add_symbols if is_library else assembly.add_description)(file)
+        included.append(file)
+
+    def _find(self, name: Node, is_library: bool) -> Path:
+        suffix, beside = LIBRARY_SUFFIX if is_library else DESCRIPTION_SUFFIX, name.source.path.parent
+        # A parent is named by its id, so only a variant outside every suite looks beside itself first.
+        in_suite = any(beside.resolve().is_relative_to(folder.resolve()) for folder in self._folders)
+        folders = [beside, *self._folders] if is_library or not in_suite else self._folders
+        for folder in folders:
+            path = folder / f"{name.value}{suffix}"
+            if os.path.isfile(path):  # noqa: PTH113  Path.is_file raises on an overlong name
+                return path
+        known = [
+            p.relative_to(f).with_suffix("").as_posix() for f in self._folders for p in f.rglob(f"*{suffix}")
+        ]
+        what = "library" if is_library else "model"
+        raise name.error(f"there is no {what} `{name.value}`", suggestion(name.value, known))
+
+
+def _header(file: Node, is_library: bool) -> Node:
+    headers = [node for node in file if node.kind == "header"]
+    example = 'start it with `library "title"`' if is_library else 'start it with `protocol "title"`'
+    if not headers:
+        raise InputError("this file does not say what it is", file.source.at(), example)
+    if len(headers) > 1:
+        raise headers[1].error("this file says twice what it is", "keep one protocol to a file")
+    if (headers[0][0].value == "library") != is_library:
+        raise headers[0].error(f"this file is not a {'library' if is_library else 'description'}", example)
+    for node in file if is_library else ():
+        if node.kind not in _LIBRARY_KINDS:
+            raise node.error("a library holds only symbols", "move this into a description")
+    return headers[0]

@@ -1,0 +1,169 @@
+"""Parses a file into nodes that know where they stand, and explains syntax errors."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+
+from n32verify.errors import InputError, suggestion
+from n32verify.language import limits
+from n32verify.language.layout import Layout, LayoutError
+from n32verify.language.text import Source, describe_character
+from n32verify.protocol.location import Location
+
+_TERMINALS = {
+    "NAME": "a name",
+    "ID": "an id",
+    "NUMBER": "a number",
+    "STRING": "a string in double quotes",
+    "COMPARISON": "`==`",
+    "_NL": "the end of the line",
+    "_INDENT": "an indented block",
+    "_DEDENT": "the end of the block",
+    "$END": "the end of the file",
+}
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|(?:\s|#[^\n]*)+')
+_LAYOUT = Layout()
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A rule of the grammar with its parts, or a token with its `value`. A part left out is None."""
+
+    kind: str
+    value: str
+    parts: tuple["Node | None", ...]
+    source: Source
+    line: int
+    column: int
+    span: tuple[int, int]
+
+    def __getitem__(self, index: int) -> "Node":
+        part = self.parts[index]
+        assert part is not None
+        return part
+
+    def __iter__(self) -> Iterator["Node"]:
+        return (part for part in self.parts if part is not None)
+
+    @property
+    def location(self) -> Location:
+        return self.source.at(self.line, self.column)
+
+    @property
+    def text(self) -> str:
+        """As written, on one line and without comments."""
+        written = self.source.text[self.span[0] : self.span[1]]
+        return _STRING_OR_COMMENT.sub(lambda found: found[1] or " ", written).strip()
+
+    def error(self, message: str, hint: str = "") -> InputError:
+        return InputError(message, self.location, hint)
+
+
+def cited(citation: Node | None) -> str:
+    return citation[0].value if citation else ""
+
+
+@cache
+def _parser() -> Lark:
+    grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", postlex=_LAYOUT, propagate_positions=True)
+
+
+def parse(source: Source) -> Node:
+    stated = re.search(r"^format[ \t]+([0-9]{1,9})\b", source.text, re.MULTILINE)
+    if stated and int(stated[1]) != limits.FORMAT:
+        message = f"this file has format {stated[1]}, and this release reads format {limits.FORMAT}"
+        raise InputError(
+            message, source.at(source.text.count("\n", 0, stated.start()) + 1), "upgrade n32verify"
+        )
+    try:
+        return _node(_parser().parse(source.text), source, 0)
+    except LayoutError as error:
+        raise InputError(
+            str(error), source.at(error.token.line or 1, error.token.column or 1), error.hint
+        ) from None
+    except UnexpectedCharacters as error:
+        raise _stray_character(source, error) from None
+    except UnexpectedToken as error:
+        raise _unexpected_token(source, error) from None
+
+
+def _node(item: Tree[Token] | Token, source: Source, depth: int) -> Node:
+    if isinstance(item, Token):
+        value = re.sub(r"\\(.)", r"\1", item[1:-1]) if item.type == "STRING" else str(item)
+        span = (item.start_pos or 0, item.end_pos or 0)
+        return Node(item.type, value, (), source, item.line or 1, item.column or 1, span)
+    meta = item.meta
+    line, column, span = (
+        (1, 1, (0, 0)) if meta.empty else (meta.line, meta.column, (meta.start_pos, meta.end_pos))
+    )
+    # A chain of powers nests with no brackets. A bracket makes at most three levels of the tree.
+    if depth > 3 * limits.NESTING + 10:
+        raise InputError(f"powers are nested more than {limits.NESTING} deep", source.at(line, column))
+    parts = tuple(None if child is None else _node(child, source, depth + 1) for child in item.children)
+    return Node(str(item.data), "", parts, source, line, column, span)
+
+
+def _stray_character(source: Source, error: UnexpectedCharacters) -> InputError:
+    where = source.at(error.line, error.column)
+    if error.char in '"\u201c\u201e':
+        rest = where.text[where.column :]
+        if control := next((c for c in rest if c < " " and c != "\t"), None):
+            return InputError(f"this string holds {describe_character(control)}", where, "remove it")
+        hint = 'close it on this line; inside it, write \\" for a quote and \\\\ for a backslash'
+        return InputError("this string does not end", where, hint)
+    if error.char in "'\u2018\u2019":
+        hint = "strings stand in double quotes"
+    elif not error.char.isascii():
+        hint = "outside strings and comments, write plain ASCII"
+    else:
+        hint = "comments start with `#`" if error.char in "/*%;" else ""
+    return InputError(f"unexpected character {describe_character(error.char)}", where, hint)
+
+
+def _unexpected_token(source: Source, error: UnexpectedToken) -> InputError:
+    token, line = error.token, _LAYOUT.line
+    where = source.at(token.line or 1, token.column or 1)
+    if _LAYOUT.open_brackets and (token.type == "$END" or token.line != _LAYOUT.open_brackets[-1].line):
+        bracket = _LAYOUT.open_brackets[-1]
+        at_bracket = source.at(bracket.line or 1, bracket.column or 1)
+        return InputError(
+            "this bracket is not closed", at_bracket, "close it, or add the `,` that is missing"
+        )
+    if token.type == "_INDENT":
+        return InputError("unexpected indentation", where, "only the lines after a `:` are indented further")
+    expected = sorted({_terminal(name) for name in error.accepts or error.expected})
+    found = _TERMINALS[token.type] if token.type.startswith(("_", "$")) and not token.strip() else None
+    word = re.match(r"\w+|.?", where.text[where.column - 1 :])
+    found = found or f"`{word[0] if word else token}`"
+    keywords = [text.strip("`") for text in expected if text.strip("`").isalpha()]
+    hint = suggestion(found.strip("`"), keywords, "expected " + _either(expected))
+    if line and line[0].type == "NAME" and len(line) <= 2:
+        hint = suggestion(
+            line[0], _step_keywords(), "a step starts with a keyword, or reads `pattern = term`"
+        )
+    elif line and len(line) <= 2 and token == "=":
+        hint = f"`{line[0]}` is a keyword: choose another name"
+    elif line and line[0].type == "CHECK" and not any(each.type == "COLON" for each in line):
+        hint = "a check has a label: `check label: a == b`"
+    elif token.type == "NUMBER" and "STRING" in error.expected:
+        hint = f'write a number as a string: "{token}"'
+    return InputError(f"unexpected {found.removeprefix('the ')}", where, hint)
+
+
+def _step_keywords() -> list[str]:
+    rules = {rule.origin.name: rule for rule in _parser().rules}
+    steps = [rule.expansion[0].name for rule in _parser().rules if rule.origin.name == "_step"]
+    return [_terminal(rules[step].expansion[0].name).strip("`") for step in steps if step != "let"]
+
+
+def _terminal(name: str) -> str:
+    return _TERMINALS.get(name) or f"`{_parser().get_terminal(name).pattern.value}`"
+
+
+def _either(choices: list[str]) -> str:
+    return " or ".join(filter(None, [", ".join(choices[:-1]), *choices[-1:]]))
