@@ -1,0 +1,223 @@
+"""An estimate, made before the search, of what variables can hold and what the attacker can learn.
+
+It covers every run of any length, and confuses the instances of a role. So its "no" is certain, and spares
+the search a branch, while its "yes" means nothing. Each round sharpens the one before.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from n32verify.engines.embedded.program import Opener, Program, head_of
+from n32verify.engines.embedded.scripts import Entrance, Kind
+from n32verify.protocol.scenarios import Timing
+from n32verify.protocol.terms import GENERATOR, POWER, App, Name, Term, Var
+
+ANYTHING = Var("?")
+"""As a value: whatever the attacker can derive when the variable is bound."""
+
+_MOST_ROUNDS = 6
+
+Values = dict[Term, bool]
+"""Templates, each with whether it may be news to the attacker when the variable is bound."""
+
+_UNRESTRICTED: Values = {ANYTHING: False}
+
+
+def estimate(program: Program) -> "Estimate":
+    current = Estimate(program, {}, None)
+    for _ in range(_MOST_ROUNDS):
+        sharper = _Round(current).run()
+        if (sharper.values, sharper.exposed) == (current.values, current.exposed):
+            break
+        current = sharper
+    return current
+
+
+class Estimate:
+    """A question that depends on itself is answered with "yes", which is always safe."""
+
+    def __init__(
+        self,
+        program: Program,
+        values: dict[Term, Values],
+        exposed: dict[bool, dict[str, dict[Term, None]]] | None,
+    ) -> None:
+        self.program = program
+        self.values = values
+        self.exposed = exposed
+        """What can be cut out of outputs, by `late` and by head. None if nothing is ruled out yet."""
+        self._equal: dict[tuple[Term, Term], bool] = {}
+        self._known: dict[bool, dict[Term, bool]] = {False: {}, True: {}}
+
+    def values_of(self, term: Term) -> Iterable[Term]:
+        return self.values.get(term, _UNRESTRICTED) if isinstance(term, Var) else (term,)
+
+    def heads(self, variable: Term) -> frozenset[str] | None:
+        """The heads that a variable's value can have; None for any."""
+        values = self.values_of(variable)
+        return None if ANYTHING in values else frozenset(map(head_of, values))
+
+    def may_equal(self, left: Term, right: Term) -> bool:
+        if left is right:
+            return True
+        answer = self._equal.get((left, right))
+        if answer is None:
+            self._equal[left, right] = True
+            answer = self._equal[left, right] = self._compare(left, right)
+        return answer
+
+    def _compare(self, left: Term, right: Term) -> bool:
+        if isinstance(right, Var):
+            left, right = right, left
+        if isinstance(left, Var):
+            values = self.values_of(left)
+            return ANYTHING in values or any(self.may_equal(value, right) for value in values)
+        if not isinstance(left, App) or not isinstance(right, App):
+            return False
+        if left.symbol != right.symbol or len(left.args) != len(right.args):
+            return False
+        if all(map(self.may_equal, left.args, right.args)):
+            return True
+        return (
+            left.symbol == POWER
+            and self.may_equal(left.args[0], _share(right.args[1]))
+            and self.may_equal(right.args[0], _share(left.args[1]))
+        )
+
+    def may_know(self, term: Term, late: bool) -> bool:
+        known = self._known[late]
+        answer = known.get(term)
+        if answer is None:
+            known[term] = True
+            answer = known[term] = self._derive(term, late)
+        return answer
+
+    def _derive(self, term: Term, late: bool) -> bool:
+        if self.exposed is None or term is ANYTHING:
+            return True
+        if isinstance(term, Var):
+            return any(self.may_know(value, late) for value in self.values_of(term))
+        if self.program.is_given(term, late) if isinstance(term, Name) else self.may_build(term, late):
+            return True
+        return any(self.may_equal(term, other) for other in self.exposed[late].get(head_of(term), ()))
+
+    def may_build(self, term: Term, late: bool) -> bool:
+        if not isinstance(term, App) or all(self.may_know(part, late) for part in term.args):
+            return True
+        if term.symbol != POWER:
+            return False
+        exponents = self._parts(_share(ANYTHING), term.args[0]).get(ANYTHING, ())
+        return any(self.may_know(x, late) for x in exponents) and self.may_know(_share(term.args[1]), late)
+
+    def may_open(self, term: Term, opener: Opener, late: bool) -> bool:
+        if not self.may_equal(opener.sealed, term):
+            return False
+        parts = self._parts(opener.sealed, term)
+        keys = (key for key in opener.keys if isinstance(key, Var))
+        return all(any(self.may_know(value, late) for value in parts.get(key, ())) for key in keys)
+
+    def _parts(self, pattern: Term, term: Term) -> dict[Term, list[Term]]:
+        """What the variables of a rule's pattern can stand for in the term."""
+        if isinstance(pattern, Var):
+            return {pattern: [term]}
+        parts: dict[Term, list[Term]] = {}
+        if not isinstance(pattern, App):
+            return parts
+        for value in self.values_of(term):
+            if value is not ANYTHING and head_of(value) != head_of(pattern):
+                continue
+            arguments = value.args if isinstance(value, App) else [value] * len(pattern.args)
+            for pair in zip(pattern.args, arguments, strict=True):
+                for variable, found in self._parts(*pair).items():
+                    parts.setdefault(variable, []).extend(found)
+        return parts
+
+    def contents(
+        self,
+        terms: Iterable[Term],
+        late: bool,
+        values: dict[Term, Values],
+        skip: frozenset[Term] = frozenset(),
+    ) -> Iterator[Term]:
+        """The names and opaque terms that the attacker might first learn by taking the terms apart."""
+        pending = [(term, skip) for term in terms]
+        seen: set[tuple[Term, bool]] = set()
+        while pending:
+            term, skip = pending.pop()
+            if term in skip or (term, not skip) in seen:
+                continue
+            seen.add((term, not skip))
+            if isinstance(term, Var):
+                # The values stem from other instances, of which `skip` says nothing.
+                pending += ((value, frozenset()) for value, is_news in values[term].items() if is_news)
+            elif isinstance(term, Name):
+                yield term
+            elif isinstance(term, App) and self.program.signature.is_transparent(term.symbol):
+                pending += ((part, skip) for part in term.args)
+            elif isinstance(term, App) and term.args:
+                yield term
+                for opener in self.program.openers(head_of(term)):
+                    if self.may_open(term, opener, late):
+                        pending.append((term.args[opener.position], skip))
+
+
+def _share(exponent: Term) -> App:
+    return App(POWER, (GENERATOR, exponent))
+
+
+class _Round:
+    """The least values and exposures that are consistent with the previous estimate."""
+
+    def __init__(self, previous: Estimate) -> None:
+        self._previous = previous
+        self._program = previous.program
+        self._values: dict[Term, Values] = {variable: {} for variable in self._program.entrances}
+        self._exposed: dict[str, dict[Term, None]] = {}
+
+    def run(self) -> Estimate:
+        changed = True
+        while changed:
+            changed = False
+            self._exposed = self._exposures(late=False)
+            for variable, entrance in self._program.entrances.items():
+                values = self._arrivals(entrance)
+                if values != self._values[variable]:
+                    self._values[variable], changed = values, True
+        return Estimate(self._program, self._values, {False: self._exposed, True: self._exposures(late=True)})
+
+    def _exposures(self, late: bool) -> dict[str, dict[Term, None]]:
+        exposed: dict[str, dict[Term, None]] = {}
+        for action in self._program.outputs:
+            if late or action.leak is Timing.BEFORE:
+                for term in self._previous.contents(action.terms, late, self._values, action.overheard):
+                    exposed.setdefault(head_of(term), {})[term] = None
+        return exposed
+
+    def _arrivals(self, entrance: Entrance) -> Values:
+        values: Values = {}
+        if entrance.action.kind is Kind.RECEIVE:
+            values[ANYTHING] = False
+        else:
+            for supplier in self._program.suppliers(entrance.action):
+                if all(map(self._previous.may_equal, entrance.action.terms, supplier.terms)):
+                    term = supplier.terms[entrance.index]
+                    self._add(values, term, term not in supplier.overheard)
+        for pattern, position in entrance.path:
+            values = self._descend(values, pattern, position)
+        return values
+
+    def _descend(self, values: Values, pattern: App, position: int) -> Values:
+        opaque = not self._program.signature.is_transparent(pattern.symbol)
+        parts: Values = {}
+        wholes = list(values.items())
+        if ANYTHING in values:
+            if not opaque or self._previous.may_build(pattern, late=False):
+                parts[ANYTHING] = False
+            wholes += ((whole, True) for whole in self._exposed.get(head_of(pattern), ()))
+        for whole, is_news in wholes:
+            if isinstance(whole, App) and self._previous.may_equal(pattern, whole):
+                self._add(parts, whole.args[position], is_news or opaque)
+        return parts
+
+    def _add(self, values: Values, term: Term, is_news: bool) -> None:
+        for value, was_news in self._values[term].items() if isinstance(term, Var) else ((term, True),):
+            values[value] = values.get(value, False) or (is_news and was_news)

@@ -1,0 +1,62 @@
+"""All that the search depends on, as text."""
+
+from n32verify.protocol import steps
+from n32verify.protocol.model import Role
+from n32verify.protocol.problem import Problem
+from n32verify.protocol.terms import App, Term
+from n32verify.protocol.unfolding import Unfolded, unfold
+
+
+def searched_text(problem: Problem) -> str:
+    """For hashes and the cache. Titles, notes, sources and the layout of the description leave no mark."""
+    text = _Text()
+    signature = problem.protocol.signature
+    text.lines += (f"message {f.name}" for f in signature.functions if f.transparent)
+    for rule in problem.destructors:
+        text.lines.append(f"rule {text.of(*rule.arguments)} = {text.of(rule.result)}")
+    for role in problem.protocol.roles:
+        text.lines.append(f"role {role.name}({', '.join(role.parameters)})")
+        for unfolded in unfold(role, signature):
+            text.lines.append(_step(text, problem, role, unfolded))
+    text.lines += (f"property {prop.id} {prop.kind} {prop.label}" for prop in problem.properties)
+    return "\n".join(text.lines) + "\n"
+
+
+def _step(text: "_Text", problem: Problem, role: Role, unfolded: Unfolded) -> str:
+    step = unfolded.step
+    words = [type(step).__name__.lower()]
+    if isinstance(step, steps.New):
+        words += ["public"] * step.public + ["honest"] * step.honest
+    if isinstance(step, steps.New | steps.Put):
+        words.append(f"leaks-{problem.leak_of(role, step)}")
+    if isinstance(step, steps.Begin | steps.Claim):
+        words.append(step.label)
+    if isinstance(step, steps.StoreStep):
+        words.append(step.store)
+    if isinstance(step, steps.Start):
+        words += ["many"] * step.many + [step.role]
+    words.append(f"({text.of(*unfolded.terms)})")
+    words += (f"if honest {text.of(peer)}" for peer in unfolded.peers)
+    words += (f"equal({text.of(*sides)})" for sides in unfolded.equations)
+    words += (f"unequal({text.of(*sides)})" for sides in unfolded.disequations)
+    return " ".join(words)
+
+
+class _Text:
+    """Each call is written once and numbered, since a key schedule written out would be huge."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self._numbers: dict[Term, str] = {}
+
+    def of(self, *terms: Term) -> str:
+        return ", ".join(map(self._term, terms))
+
+    def _term(self, term: Term) -> str:
+        if not isinstance(term, App):
+            return repr(term)
+        if term not in self._numbers:
+            call = f"{term.symbol}({self.of(*term.args)})"
+            self._numbers[term] = f"#{len(self._numbers) + 1}"
+            self.lines.append(f"{self._numbers[term]} = {call}")
+        return self._numbers[term]

@@ -1,0 +1,80 @@
+"""From a partial run with no goal left to a witness."""
+
+from graphlib import TopologicalSorter
+
+from n32verify.engines.embedded.nodes import Node
+from n32verify.engines.embedded.program import VARIABLE
+from n32verify.engines.embedded.run import Event, Instance, Point, Run
+from n32verify.engines.embedded.scripts import Kind
+from n32verify.protocol.terms import ATTACKER, TUPLE, App, Name, Term
+from n32verify.traces.witness import Advance, Session, Witness
+
+
+def witness_of(run: Run) -> Witness:
+    values = _Values(run)
+    stages = {point: (i, stage) for i in run.instances for stage, point in enumerate(i.stages)}
+    advances = []
+    for point in _in_order(list(stages)):
+        if point in stages:
+            advances += _advances(values, *stages[point])
+    starts = {need.instance: supply for need, supply in run.supplies if need.action.kind is Kind.OPEN}
+    return Witness(
+        tuple(_session(instance, starts.get(instance)) for instance in run.instances), tuple(advances)
+    )
+
+
+def _session(instance: Instance, start: Event | None) -> Session:
+    if start is None:
+        return Session(instance.key, instance.role)
+    return Session(instance.key, instance.role, start.instance.key, start.action.step_index)
+
+
+def _in_order(points: list[Point]) -> list[Point]:
+    sorter: TopologicalSorter[Point] = TopologicalSorter(dict.fromkeys(points, ()))
+    seen = set(points)
+    for point in points:
+        for later in point.later:
+            sorter.add(later, point)
+            if later not in seen:
+                seen.add(later)
+                points.append(later)
+    return list(sorter.static_order())
+
+
+def _advances(values: "_Values", instance: Instance, stage: int) -> list[Advance]:
+    actions = [a for a in instance.actions[: instance.progress[-1]] if a.stage == stage and a.step]
+    advances = []
+    for action in actions:
+        if action.kind is Kind.RECEIVE:
+            advances.append(Advance(instance.key, action.step_index, values.of(instance.terms(action)[0])))
+        elif action.kind in (Kind.READ, Kind.TAKE):
+            entry = App(TUPLE, tuple(map(values.of, instance.terms(action))))
+            advances.append(Advance(instance.key, action.step_index, entry))
+        elif action is actions[-1]:
+            advances.append(Advance(instance.key, action.step_index))
+    return advances
+
+
+class _Values:
+    """Each unbound variable becomes a name of the attacker's, unlike every other."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._values: dict[Node, Term] = {}
+        self._invented = 0
+
+    def of(self, node: Node) -> Term:
+        node = self._run.unifier.find(node)
+        if node not in self._values:
+            self._values[node] = self._ground(node)
+        return self._values[node]
+
+    def _ground(self, node: Node) -> Term:
+        if node.head == VARIABLE:
+            self._invented += 1
+            return Name(ATTACKER, f"a{self._invented}")
+        if isinstance(node.template, Name):
+            return Name(self._run.owners[node].key, node.template.variable)
+        if isinstance(node.template, App):
+            return App(node.template.symbol, tuple(map(self.of, node.args)))
+        return node.template
