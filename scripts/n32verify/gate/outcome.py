@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from n32verify.gate.expectation import Expectation
-from n32verify.gate.remark import Remark
+from n32verify.gate.remark import Remark, exit_status
 from n32verify.language.suite import Model, Suite
 from n32verify.runner.results import Cell, Result
 
@@ -24,3 +25,20 @@ class Outcome:
     remarks: tuple[Remark, ...] = ()
     engines_not_run: Mapping[str, str] = field(default_factory=dict)
     """With the reason: `not installed`, `not selected`."""
+
+    @property
+    def status(self) -> int:
+        """The exit status: 0 all as expected, 1 a mismatch, 3 an engine failed or is missing."""
+        return exit_status(self.remarks)
+
+    @cached_property
+    def waivers(self) -> Mapping[tuple[Cell, str], str]:
+        """The reason for each selected cell and prover that is waived."""
+        selected = set(self.cells)
+        return {
+            (cell, waiver.engine): waiver.reason
+            for model in self.models
+            for problem in model.problems
+            for waiver in problem.waivers
+            if (cell := Cell(model.id, problem.scenario.id, waiver.property)) in selected
+        }

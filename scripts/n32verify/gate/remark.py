@@ -1,7 +1,10 @@
 """What the gate has to say about a run."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+
+from n32verify.runner.results import Cell
 
 
 class Severity(StrEnum):
@@ -26,3 +29,33 @@ class Remark:
     scenario: str = ""
     property: str = ""
     engine: str = ""
+
+
+def about(
+    cell: Cell,
+    severity: Severity,
+    heading: str,
+    message: str,
+    *,
+    advice: str = "",
+    difference: Iterable[str] = (),
+    engine: str = "",
+) -> Remark:
+    """A remark on a cell. With an empty property or scenario, it is on the whole scenario or model."""
+    return Remark(
+        severity=severity,
+        heading=heading,
+        message=message,
+        advice=advice,
+        difference=tuple(difference),
+        model=cell.model,
+        scenario=cell.scenario,
+        property=cell.property,
+        engine=engine,
+    )
+
+
+def exit_status(remarks: Iterable[Remark]) -> int:
+    """A failed engine comes before a mismatch: the run did not show all that it was asked."""
+    severities = {remark.severity for remark in remarks}
+    return 3 if Severity.FAILURE in severities else 1 if Severity.MISMATCH in severities else 0

@@ -1,0 +1,69 @@
+# The front door. Every target sets up .venv by itself; ARGS passes flags to its command.
+
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+N32VERIFY := $(BIN)/n32verify
+OPTIONS := full psk-only psk-dhe 0rtt 0rtt-fs
+
+# Stamps: what a run needs, and what development needs beside it.
+RUN := $(VENV)/run.installed
+DEV := $(VENV)/dev.installed
+
+.DEFAULT_GOAL := help
+.PHONY: $(shell sed -n 's/^\([a-z-]*\):.*\#\# .*/\1/p' Makefile)
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "  make %-13s %s\n", $$1, $$2 }'
+	@echo 'ARGS passes flags: make verify ARGS="--scenario late-leak"'
+
+verify: $(RUN) ## Verify the five options with the engines that are installed
+	@$(N32VERIFY) verify $(OPTIONS) $(ARGS)
+
+verify-all: $(RUN) ## Verify every model
+	@$(N32VERIFY) verify $(ARGS)
+
+accept: $(RUN) ## Record today's verdicts and attacks in expected/
+	@$(N32VERIFY) accept $(ARGS)
+
+models: $(RUN) ## Refresh models/generated/
+	@rm -rf models/generated
+	@$(N32VERIFY) generate $(OPTIONS) --out models/generated $(ARGS)
+
+report: $(RUN) ## Refresh reports/published/ from expected/
+	@$(N32VERIFY) report $(OPTIONS) --out reports/published $(ARGS)
+
+cost: $(RUN) ## Measure the five options with real cryptography
+	@$(BIN)/python -c 'import cryptography' 2>/dev/null || $(INSTALL) -c requirements/dev.txt cryptography
+	@$(N32VERIFY) cost $(ARGS)
+
+test: lint ## Run the linters and the tests
+	$(BIN)/pytest -n auto $(ARGS)
+
+lint: $(DEV) ## Check style, types and import rules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock: $(RUN) ## Pin the dependencies of pyproject.toml in requirements/
+	$(BIN)/python -m pip install --quiet uv
+	$(LOCK) --all-extras --output-file requirements/dev.txt $(ARGS)
+	$(LOCK) --constraints requirements/dev.txt --output-file requirements/run.txt
+
+LOCK = $(BIN)/uv pip compile pyproject.toml --group build --universal --python-version 3.11 \
+	--no-header --no-annotate --quiet
+INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+$(RUN): requirements/run.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON")'
+	@echo "Setting up $(VENV)" >&2
+	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	@$(INSTALL) -r requirements/run.txt
+	@test -x $(N32VERIFY) || $(INSTALL) --no-deps --no-build-isolation --editable .
+	@touch $@
+
+$(DEV): requirements/dev.txt $(RUN)
+	@echo "Adding the development tools to $(VENV)" >&2
+	@$(INSTALL) -r requirements/dev.txt
+	@touch $@

@@ -1,0 +1,61 @@
+"""The command line. Each command is one module, which imports what it needs only when it runs."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from n32verify.cli.accept import accept
+from n32verify.cli.cost import cost
+from n32verify.cli.generate import generate
+from n32verify.cli.report import report
+from n32verify.cli.verify import verify
+from n32verify.errors import InputError
+from n32verify.version import __version__
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+app.command()(verify)
+app.command()(accept)
+app.command()(generate)
+app.command()(report)
+app.command()(cost)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"n32verify {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Describe a handshake once, and verify it with ProVerif, Tamarin and an embedded search.
+
+    Exit status: 0 all as expected; 1 a mismatch; 2 bad input; 3 an engine failed, gave up, or was required
+    and is missing.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A title that the terminal cannot encode must not end the run.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="n32verify")
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        print(f"error: {where}{error.strerror or error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,60 @@
+"""The arguments and options that commands share. Give each the default None, or False for a flag."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Models = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[MODEL]...", help="Ids of models, or paths of files.", show_default=False),
+]
+Scenarios = Annotated[
+    list[str] | None, typer.Option("--scenario", metavar="S", help="Only this scenario. May repeat.")
+]
+Properties = Annotated[
+    list[str] | None, typer.Option("--property", metavar="P", help="Only this property. May repeat.")
+]
+Engines = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--engine",
+        metavar="NAME",
+        help="proverif, tamarin or embedded. May repeat. Default: every engine that is installed.",
+    ),
+]
+RequireProvers = Annotated[
+    bool, typer.Option("--require-provers", help="Fail when ProVerif or Tamarin is not installed.")
+]
+Bound = Annotated[
+    int | None,
+    typer.Option(
+        "--bound",
+        metavar="N",
+        help="Instances per role for the embedded search. Default: the description's, else 3.",
+    ),
+]
+Jobs = Annotated[int | None, typer.Option("--jobs", metavar="N", help="Jobs at once. Default: one per core.")]
+Timeout = Annotated[float | None, typer.Option("--timeout", metavar="SECONDS", help="Time cap of each job.")]
+Memory = Annotated[
+    str | None, typer.Option("--memory", metavar="SIZE", help="Memory cap of each job: 4G, 500M.")
+]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Run every job, even if its result is cached.")]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
+]
+Libraries = Annotated[
+    list[Path] | None,
+    typer.Option("--lib", metavar="FILE", help="A library of your own .pv file. May repeat."),
+]
+Defines = Annotated[
+    list[str] | None,
+    typer.Option("--define", metavar="FLAG", help="A preprocessor flag of your own .spthy file. May repeat."),
+]
+SuiteFolder = Annotated[
+    Path | None,
+    typer.Option(
+        "--suite", metavar="DIR", help="Default: the current folder if it is a suite, else the shipped one."
+    ),
+]
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]

@@ -1,0 +1,70 @@
+"""`verify --watch`. It polls: a suite has few files, and polling works on every system and file share."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from n32verify.errors import InputError
+from n32verify.gate.prover_files import ProverFlags
+from n32verify.gate.selection import find_suite, select
+from n32verify.language.suite import Suite
+from n32verify.report.console import open_console, say
+
+_SECONDS_BETWEEN_LOOKS = 0.2
+_FOLDERS = ("models", "lemmas", "expected")
+_SUFFIXES = {".handshake", ".library", ".toml", ".pv", ".pvl", ".spthy"}
+
+_Snapshot = dict[Path, tuple[int, int]]
+
+
+def rerun_on_save(
+    run_once: Callable[[], int], folder: Path | None, names: Sequence[str], libraries: Sequence[Path]
+) -> NoReturn:
+    """Until Ctrl-C. A mistake in a file is shown, and waits for its repair."""
+    root = find_suite(folder, names).root
+    console = open_console()
+    files = {*map(Path, names), *libraries}
+    while True:
+        files.update(_sources(root, names, libraries))
+        # Taken before the run, so that a save during the run starts another.
+        seen = _snapshot(root, files)
+        console.clear()
+        try:
+            run_once()
+        except InputError as error:
+            print(error, file=sys.stderr, flush=True)
+        say(console, "Watching for changes. Ctrl-C stops.", "dim")
+        while (now := _snapshot(root, files)) == seen:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        # An editor may save in several steps.
+        while now != seen:
+            time.sleep(_SECONDS_BETWEEN_LOOKS / 2)
+            seen, now = now, _snapshot(root, files)
+        say(console)
+
+
+def _sources(root: Path, names: Sequence[str], libraries: Sequence[Path]) -> list[Path]:
+    """With the libraries, parents and includes, which may be anywhere."""
+    try:
+        selection = select(Suite(root), names, flags=ProverFlags(tuple(libraries)))
+    except InputError:
+        return [sibling for name in names for sibling in Path(name).parent.glob("*") if _is_source(sibling)]
+    described = [source.path for model in selection.models for source in model.sources]
+    return described + [path for file in selection.prover_files for path in file.sources]
+
+
+def _snapshot(root: Path, files: Iterable[Path]) -> _Snapshot:
+    in_suite = (path for name in _FOLDERS for path in (root / name).rglob("*") if _is_source(path))
+    snapshot = {}
+    for path in (*files, *in_suite):
+        with suppress(OSError):
+            status = path.stat()
+            snapshot[path] = (status.st_mtime_ns, status.st_size)
+    return snapshot
+
+
+def _is_source(path: Path) -> bool:
+    return path.suffix in _SUFFIXES and not path.name.startswith(".")

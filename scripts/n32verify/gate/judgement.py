@@ -1,0 +1,117 @@
+"""Results and `expected/` in, an `Outcome` out."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from n32verify.gate import record_checks, result_checks
+from n32verify.gate.advice import Advice
+from n32verify.gate.contradictions import contradictions
+from n32verify.gate.engine_choice import ENGINE_TITLES, EngineChoice
+from n32verify.gate.expectation import Evidence
+from n32verify.gate.outcome import Outcome
+from n32verify.gate.remark import Remark, Severity, about
+from n32verify.gate.selection import Selection
+from n32verify.gate.subject import Subject
+from n32verify.runner.catalog import EMBEDDED
+from n32verify.runner.results import Cell, Result
+
+
+def judge(selection: Selection, engines: EngineChoice, results: Iterable[Result]) -> Outcome:
+    by_cell = results_by_cell(results)
+    advice = Advice(selection.suite, selection.names)
+    pairs = [(subject, cell) for subject in selection.subjects for cell in selection.cells(subject)]
+    remarks = [*run_remarks(selection, engines), *record_checks.listing_remarks(selection, advice)]
+    stale: set[tuple[Cell, str]] = set()
+    for subject, cell in pairs:
+        live = by_cell[cell]
+        remarks += live_remarks(subject, cell, engines, live)
+        if not subject.is_gated:
+            remarks += (remark for result in live for remark in result_checks.ungated(result))
+        if expectation := subject.expectations.get(cell):
+            remarks += (
+                r for each in live for r in result_checks.compared(subject, each, expectation, advice)
+            )
+            remarks += record_checks.cell_remarks(subject, cell, expectation, advice)
+            for evidence in expectation.evidence:
+                if not subject.is_current(cell, evidence):
+                    stale.add((cell, evidence.engine))
+                    remarks.append(_outdated(cell, evidence, live, engines, advice))
+    return Outcome(
+        suite=selection.suite,
+        models=selection.models,
+        cells=tuple(cell for _, cell in pairs),
+        results=tuple(result for _, cell in pairs for result in by_cell[cell]),
+        expectations={cell: each.expectations[cell] for each, cell in pairs if cell in each.expectations},
+        stale=frozenset(stale),
+        remarks=_without_idle_notes(remarks),
+        engines_not_run=engines.not_run,
+    )
+
+
+def results_by_cell(results: Iterable[Result]) -> Mapping[Cell, list[Result]]:
+    by_cell = defaultdict(list)
+    for result in results:
+        by_cell[result.cell].append(result)
+    return by_cell
+
+
+def run_remarks(selection: Selection, engines: EngineChoice) -> Iterator[Remark]:
+    """What is wrong with the run as a whole."""
+    for engine in engines.missing:
+        yield Remark(
+            severity=Severity.FAILURE,
+            heading="prover missing",
+            message=f"{ENGINE_TITLES[engine]} is required and not installed",
+            advice="`n32verify doctor` says how to install it.",
+            engine=engine,
+        )
+    owed = [subject.engines(cell) for subject in selection.subjects for cell in selection.cells(subject)]
+    if not owed and not selection.orphans and not selection.unaccepted:
+        message = "no model has the selected scenarios and properties"
+        advice = "A description's `verify` lines say which it has."
+        yield Remark(severity=Severity.MISMATCH, heading="empty selection", message=message, advice=advice)
+    elif (
+        owed
+        and engines.running
+        and not engines.missing
+        and all(set(engines.running).isdisjoint(each) for each in owed)
+    ):
+        message = "no selected engine can decide a selected cell"
+        yield Remark(severity=Severity.MISMATCH, heading="empty selection", message=message)
+
+
+def live_remarks(
+    subject: Subject, cell: Cell, engines: EngineChoice, results: Sequence[Result]
+) -> Iterator[Remark]:
+    """What fails a cell whatever `expected/` says."""
+    yield from filter(None, map(result_checks.undecided, results))
+    yield from contradictions(subject, cell, results)
+    answered = {result.engine for result in results}
+    for engine in subject.engines(cell):
+        if engine in engines.running and engine not in answered:
+            yield about(cell, Severity.FAILURE, "engine failed", "it gave no verdict", engine=engine)
+
+
+def _outdated(
+    cell: Cell, evidence: Evidence, live: Iterable[Result], engines: EngineChoice, advice: Advice
+) -> Remark:
+    scenario, engine = cell._replace(property=""), evidence.engine
+    message = "the recorded evidence is for an earlier model"
+    if any(result.engine == engine and result_checks.confirms(result, evidence) for result in live):
+        redo = f"Run {advice.accept()} to record today's, or the gate fails where this engine does not run."
+        return about(scenario, Severity.NOTE, "evidence outdated", message, advice=redo, engine=engine)
+    if engine == EMBEDDED and engine in engines.running:
+        redo = f"Run it again with `--bound {evidence.bound}`, the recorded bound."
+    else:
+        redo = f"Run {advice.accept()} where these engines are installed."
+    return about(scenario, Severity.MISMATCH, "rerun needed", message, advice=redo, engine=engine)
+
+
+def _without_idle_notes(remarks: Sequence[Remark]) -> tuple[Remark, ...]:
+    """Each remark once. That a model's evidence is outdated adds nothing when the model fails anyway."""
+    failing = {remark.model for remark in remarks if remark.severity is not Severity.NOTE}
+    return tuple(
+        remark
+        for remark in dict.fromkeys(remarks)
+        if remark.heading != "evidence outdated" or remark.model not in failing
+    )

@@ -1,0 +1,114 @@
+"""What can be said of an expected file without running an engine."""
+
+from collections.abc import Iterator
+
+from n32verify.gate.advice import Advice
+from n32verify.gate.contradictions import contradictions
+from n32verify.gate.engine_choice import ENGINE_TITLES
+from n32verify.gate.expectation import Expectation, Expected
+from n32verify.gate.remark import Remark, Severity, about
+from n32verify.gate.selection import Selection
+from n32verify.gate.subject import Subject
+from n32verify.runner.catalog import PROVER_NAMES
+from n32verify.runner.results import Cell, Verdict
+from n32verify.traces.machine import ReplayError
+
+
+def listing_remarks(selection: Selection, advice: Advice) -> Iterator[Remark]:
+    """Models and properties that are in `models/` and not in `expected/`, or the reverse."""
+    unaccepted = [each.id for each in selection.subjects if each.is_gated and each.record is None]
+    for model in (*unaccepted, *selection.unaccepted):
+        yield about(
+            Cell(model, "", ""),
+            Severity.MISMATCH,
+            "model not accepted",
+            f"there is no expected/{model}.toml",
+            advice=f"Run {advice.accept()} and review what it writes.",
+        )
+    for model in selection.orphans:
+        yield about(
+            Cell(model, "", ""),
+            Severity.MISMATCH,
+            "model missing",
+            f"expected/{model}.toml speaks of a model that is gone",
+            advice=advice.if_intended("--allow-loss"),
+        )
+    for subject in selection.subjects:
+        if subject.record is not None:
+            yield from _property_remarks(selection, subject, advice)
+
+
+def _property_remarks(selection: Selection, subject: Subject, advice: Advice) -> Iterator[Remark]:
+    asked = selection.cells(subject)
+    for cell in asked:
+        if cell not in subject.expectations:
+            message = "the model asks it, and expected/ has no verdict for it"
+            yield about(
+                cell, Severity.MISMATCH, "property not accepted", message, advice=advice.if_intended()
+            )
+    for cell, expectation in subject.expectations.items():
+        if selection.includes(cell) and cell not in asked:
+            message = f"expected/ says `{expectation.expected}`, and the model no longer asks it"
+            flags = ["--allow-loss"] if expectation.expected is Expected.HOLDS else []
+            yield about(
+                cell, Severity.MISMATCH, "property missing", message, advice=advice.if_intended(*flags)
+            )
+
+
+def cell_remarks(subject: Subject, cell: Cell, expectation: Expectation, advice: Advice) -> Iterator[Remark]:
+    if (statement := subject.statement(cell)) != expectation.statement:
+        flags = ["--allow-loss"] if expectation.expected is Expected.HOLDS else []
+        yield about(
+            cell,
+            Severity.MISMATCH,
+            "query reworded",
+            "the query is not the one that was accepted",
+            advice=advice.if_intended(*flags),
+            difference=(f"- {expectation.statement}", f"+ {statement}"),
+        )
+    if fault := _lack_of_support(subject, cell, expectation):
+        redo = f"Only `accept` should write expected/. Restore the file, or run {advice.accept()}."
+        yield about(cell, Severity.MISMATCH, "evidence lacking", fault, advice=redo)
+    for engine in undecided_waivers(subject, cell, expectation):
+        yield about(
+            cell,
+            Severity.MISMATCH,
+            "waiver not covered",
+            f"it is waived for {ENGINE_TITLES[engine]}, and expected/ has no verdict from the other prover",
+            advice=f"Run {advice.accept()} with the other prover installed, or remove the waiver.",
+        )
+    broken = list(_broken_traces(subject, cell, expectation, advice))
+    yield from broken
+    if not broken:
+        current = [each for each in expectation.evidence if subject.is_current(cell, each)]
+        yield from contradictions(subject, cell, current)
+
+
+def undecided_waivers(subject: Subject, cell: Cell, expectation: Expectation) -> tuple[str, ...]:
+    """The provers that are excused from the cell although no other prover has decided it."""
+    waived = subject.waived(cell)
+    deciders = {each.engine for each in expectation.evidence}.intersection(PROVER_NAMES).difference(waived)
+    return () if deciders else waived
+
+
+def _lack_of_support(subject: Subject, cell: Cell, expectation: Expectation) -> str:
+    attacks = [each for each in expectation.evidence if each.verdict is Verdict.ATTACK]
+    if not expectation.evidence:
+        return f"expected/ says `{expectation.expected}`, with no engine's evidence"
+    if expectation.expected is Expected.HOLDS and attacks:
+        return "expected/ says `holds`, and its own evidence is an attack"
+    if expectation.expected is Expected.ATTACK and not attacks:
+        return "expected/ says `attack`, and no engine's evidence is one"
+    if subject.has_traces and not all(each.trace for each in attacks):
+        return "expected/ says `attack`, and the trace is missing"
+    return ""
+
+
+def _broken_traces(
+    subject: Subject, cell: Cell, expectation: Expectation, advice: Advice
+) -> Iterator[Remark]:
+    traces = dict.fromkeys(each.trace for each in expectation.evidence if each.trace)
+    replays = (subject.replay(cell, trace) for trace in traces)
+    for reason in dict.fromkeys(str(each) for each in replays if isinstance(each, ReplayError)):
+        message = f"the recorded attack no longer works: {reason}"
+        yield about(cell, Severity.MISMATCH, "trace no longer replays", message, advice=advice.if_intended())

@@ -1,0 +1,122 @@
+"""What the gate needs to know of a model, whatever it is written in."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar
+
+from n32verify.errors import InputError
+from n32verify.gate.expectation import Evidence, Expectation
+from n32verify.gate.expected_file import Invocation, Record
+from n32verify.language.suite import Model, Suite
+from n32verify.protocol.problem import Problem
+from n32verify.protocol.properties import Property
+from n32verify.runner import catalog
+from n32verify.runner.results import Cell
+from n32verify.traces.execution import Attack
+from n32verify.traces.machine import ReplayError
+from n32verify.traces.replay import replay
+from n32verify.traces.trace import Trace
+
+
+@dataclass(kw_only=True)
+class Subject(ABC):
+    id: str
+    path: Path
+    record: Record | None
+    is_gated: bool
+    """False for a file named by path that has no expected file: its verdicts are only shown."""
+    arguments: tuple[str, ...]
+    """How a command line names it."""
+    has_traces: ClassVar[bool] = False
+
+    @property
+    def expectations(self) -> Mapping[Cell, Expectation]:
+        return self.record.expectations if self.record else {}
+
+    @property
+    @abstractmethod
+    def cells(self) -> tuple[Cell, ...]:
+        """All that it asks today."""
+
+    @abstractmethod
+    def engines(self, cell: Cell) -> tuple[str, ...]:
+        """Those that owe a verdict on the cell when they run."""
+
+    @abstractmethod
+    def model_hash(self, cell: Cell, engine: str) -> str:
+        """Of what the engine would run on today."""
+
+    @abstractmethod
+    def check_acceptable(self, suite: Suite) -> None:
+        """Raises an `InputError` unless the suite's `expected/` may speak of it."""
+
+    def invocation(self, suite: Suite) -> Invocation | None:
+        return None
+
+    def statement(self, cell: Cell) -> str:
+        return ""
+
+    def waived(self, cell: Cell) -> tuple[str, ...]:
+        return ()
+
+    def replay(self, cell: Cell, trace: Trace) -> Attack | ReplayError:
+        return ReplayError("there is no description to replay it on")
+
+    def attack(self, cell: Cell, trace: Trace | None) -> Attack | None:
+        """The trace's attack, if there is a trace and it replays today."""
+        replayed = self.replay(cell, trace) if trace else None
+        return replayed if isinstance(replayed, Attack) else None
+
+    def is_current(self, cell: Cell, evidence: Evidence) -> bool:
+        engine = evidence.engine
+        return engine in self.engines(cell) and evidence.model_hash == self.model_hash(cell, engine)
+
+
+@dataclass(kw_only=True)
+class Description(Subject):
+    has_traces: ClassVar[bool] = True
+    model: Model
+    _hashes: dict[tuple[str, str], str] = field(default_factory=dict)
+    _replays: dict[tuple[Cell, Trace], Attack | ReplayError] = field(default_factory=dict)
+
+    @cached_property
+    def _questions(self) -> dict[Cell, tuple[Problem, Property]]:
+        return {
+            Cell(self.id, problem.scenario.id, prop.id): (problem, prop)
+            for problem in self.model.problems
+            for prop in problem.properties
+        }
+
+    @property
+    def cells(self) -> tuple[Cell, ...]:
+        return tuple(self._questions)
+
+    def check_acceptable(self, suite: Suite) -> None:
+        if not suite.holds(self.model):
+            message = f"{self.path} is not part of the suite, so it can have no expected file"
+            raise InputError(message, hint=f"move it into {suite.root / 'models'}")
+
+    def engines(self, cell: Cell) -> tuple[str, ...]:
+        waived = self.waived(cell)
+        return tuple(engine for engine in catalog.ENGINE_NAMES if engine not in waived)
+
+    def waived(self, cell: Cell) -> tuple[str, ...]:
+        problem, _ = self._questions[cell]
+        return tuple(waiver.engine for waiver in problem.waivers if waiver.property == cell.property)
+
+    def model_hash(self, cell: Cell, engine: str) -> str:
+        key = (cell.scenario, engine)
+        if key not in self._hashes:
+            self._hashes[key] = catalog.model_hash(self._questions[cell][0], engine)
+        return self._hashes[key]
+
+    def replay(self, cell: Cell, trace: Trace) -> Attack | ReplayError:
+        if (cell, trace) not in self._replays:
+            try:
+                self._replays[cell, trace] = replay(*self._questions[cell], trace)
+            except ReplayError as error:
+                self._replays[cell, trace] = error
+        return self._replays[cell, trace]

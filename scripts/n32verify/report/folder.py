@@ -1,0 +1,32 @@
+"""The folder that a run leaves behind."""
+
+from pathlib import Path
+
+from n32verify.errors import InputError
+from n32verify.files import write_atomically
+from n32verify.gate.outcome import Outcome
+from n32verify.report.html.site import remove_site, write_site
+from n32verify.report.junit import junit_xml
+from n32verify.report.results_json import results_json
+from n32verify.report.summary import summary_markdown
+
+INDEX = "index.html"
+_RESULTS, _JUNIT, _SUMMARY = "results.json", "junit.xml", "summary.md"
+
+
+def clear_reports(folder: Path) -> None:
+    """Before anything can fail, so that no earlier green report outlives a failed run. Other files stay."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is not a folder", hint="give `--out` a folder for the reports")
+    for name in (INDEX, _RESULTS, _JUNIT, _SUMMARY):
+        (folder / name).unlink(missing_ok=True)
+    remove_site(folder)
+
+
+def write_reports(outcome: Outcome, folder: Path) -> Path:
+    """Returns the page to open first."""
+    pages = write_site(outcome, folder)
+    write_atomically(folder / _SUMMARY, summary_markdown(outcome))
+    write_atomically(folder / _JUNIT, junit_xml(outcome))
+    write_atomically(folder / _RESULTS, results_json(outcome, pages))
+    return folder / INDEX

@@ -1,0 +1,91 @@
+"""What `verify` and `accept` print."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rich.console import Console
+
+from n32verify.gate.acceptance import Acceptance
+from n32verify.gate.changes import Change
+from n32verify.gate.outcome import Outcome
+from n32verify.gate.remark import Remark, Severity, about
+from n32verify.report import wording
+from n32verify.report.console import say, say_unwrapped
+from n32verify.report.terminal_matrix import print_matrices
+
+_HEADING_STYLES = {Severity.NOTE: "bold", Severity.MISMATCH: "bold red", Severity.FAILURE: "bold red"}
+_DIFF_STYLES = {"+": "green", "-": "red"}
+_MOST_DIFF_LINES = 24
+
+
+def print_outcome(console: Console, outcome: Outcome, index: Path | None = None) -> None:
+    print_matrices(console, outcome)
+    if waivers := wording.waivers(outcome):
+        say(console, "Waived", "bold")
+        for waiver in waivers:
+            say(console, waiver, indent=2, hang=2)
+        say(console)
+    print_remarks(console, outcome.remarks)
+    if not_run := wording.engines_not_run(outcome):
+        say(console, f"Not run: {not_run}.", hang=2)
+    jobs = {(each.cell.model, each.cell.scenario, each.engine): each.cached for each in outcome.results}
+    if cached := sum(jobs.values()):
+        say(console, f"From the cache: {cached} of {wording.count(len(jobs), 'job')}.")
+    if index:
+        say_unwrapped(console, f"Report: {index}")
+    say(console, wording.headline(outcome), "bold red" if outcome.status else "bold green", hang=2)
+
+
+def print_remarks(console: Console, remarks: Iterable[Remark]) -> None:
+    for topic in wording.topics(remarks):
+        heading = f"note: {topic.heading}" if topic.severity is Severity.NOTE else topic.heading
+        say(console, wording.capitalised(heading), _HEADING_STYLES[topic.severity])
+        for finding in topic.findings:
+            say(console, ": ".join(filter(None, (finding.place, finding.message))), indent=2, hang=2)
+            if topic.severity is not Severity.NOTE:
+                _print_difference(console, finding.difference)
+        for line in topic.advice.splitlines():
+            # A line that ends in a path or a command is left whole, to be copied.
+            (say if line.endswith(".") else say_unwrapped)(console, line, "cyan", indent=2)
+        say(console)
+
+
+def _print_difference(console: Console, lines: Sequence[str]) -> None:
+    for line in lines[:_MOST_DIFF_LINES]:
+        say_unwrapped(console, line, _DIFF_STYLES.get(line[:1], "dim"), indent=6)
+    if len(lines) > _MOST_DIFF_LINES:
+        say(console, f"... and {len(lines) - _MOST_DIFF_LINES} more lines, in summary.md", "dim", indent=6)
+
+
+def print_acceptance(console: Console, acceptance: Acceptance) -> None:
+    retry = "Nothing was written for these models. If you mean to lose them, add `--allow-loss`."
+    lost = [change for change in acceptance.changes if change.is_loss]
+    print_remarks(console, _as_remarks(acceptance.refused_losses, "guarantees that would be lost", retry))
+    print_remarks(console, _as_remarks(lost, "guarantees lost"))
+    _print_changes(console, [change for change in acceptance.changes if not change.is_loss])
+    print_remarks(console, acceptance.remarks)
+    for verb, paths in (("Wrote", acceptance.written), ("Removed", acceptance.removed)):
+        for path in paths:
+            say_unwrapped(console, f"{verb} {path}")
+    if acceptance.unchanged:
+        say(console, f"Unchanged: {', '.join(acceptance.unchanged)}", hang=2)
+    if acceptance.status:
+        say(
+            console,
+            f"NOT ACCEPTED: {', '.join(acceptance.refused) or 'nothing was written'}",
+            "bold red",
+            hang=2,
+        )
+
+
+def _print_changes(console: Console, changes: Sequence[Change]) -> None:
+    topics = wording.topics(_as_remarks(changes, ""))
+    if topics:
+        say(console, "Changes", "bold")
+        for finding in topics[0].findings:
+            say(console, f"{finding.place}: {finding.message}", indent=2, hang=2)
+        say(console)
+
+
+def _as_remarks(changes: Iterable[Change], heading: str, advice: str = "") -> list[Remark]:
+    return [about(change.cell, Severity.MISMATCH, heading, change.text, advice=advice) for change in changes]

@@ -1,0 +1,119 @@
+"""Phrases that the terminal and the plain files share."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from n32verify.gate.engine_choice import ENGINE_TITLES
+from n32verify.gate.outcome import Outcome
+from n32verify.gate.remark import Remark, Severity
+from n32verify.runner.results import Verdict
+
+MEANINGS = {
+    Verdict.PROVED: "holds for any number of sessions",
+    Verdict.BOUNDED: "no attack within the bound; not a proof",
+    Verdict.ATTACK: "broken, by a trace that was replayed on the description",
+    Verdict.VACUOUS: "no run reaches the claim, so it says nothing",
+    Verdict.UNKNOWN: "not decided",
+    Verdict.ERROR: "the engine failed",
+}
+AS_WRITTEN = "not replayed, and not checked for vacuity"
+
+_Key = TypeVar("_Key")
+_GRAVEST_LAST = (Severity.NOTE, Severity.MISMATCH, Severity.FAILURE)
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str]) -> str:
+    *rest, last = list(items) or [""]
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def headline(outcome: Outcome) -> str:
+    cells = f"{count(len(outcome.cells), 'cell')} of {count(len({c.model for c in outcome.cells}), 'model')}"
+    if outcome.status == 0:
+        if len(outcome.expectations) < len(outcome.cells):
+            others = "; the others are as expected" if outcome.expectations else ""
+            return f"PASSED: {cells}. No attack was found where there is no expected file{others}."
+        return f"PASSED: {cells}, all as expected."
+    reasons = dict.fromkeys(each.heading for each in outcome.remarks if each.severity is not Severity.NOTE)
+    return f"FAILED: {'; '.join(reasons)}."
+
+
+def engines_not_run(outcome: Outcome) -> str:
+    by_reason = defaultdict(list)
+    for engine, reason in outcome.engines_not_run.items():
+        by_reason[reason].append(ENGINE_TITLES[engine])
+    return "; ".join(f"{listed(titles)} ({reason})" for reason, titles in by_reason.items())
+
+
+def waivers(outcome: Outcome) -> list[str]:
+    properties = defaultdict(list)
+    for (cell, engine), reason in outcome.waivers.items():
+        properties[cell.model, cell.scenario, engine, reason].append(cell.property)
+    return [
+        f"{model} {scenario} {', '.join(names)}, for {ENGINE_TITLES[engine]}: {reason}"
+        for (model, scenario, engine, reason), names in properties.items()
+    ]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Remarks that say the same thing of several cells or engines of one model."""
+
+    place: str
+    message: str
+    difference: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Topic:
+    """Findings of one sort that call for the same action."""
+
+    severity: Severity
+    heading: str
+    findings: tuple[Finding, ...]
+    advice: str
+
+
+def topics(remarks: Iterable[Remark]) -> list[Topic]:
+    """The gravest come last, where a terminal leaves the eye."""
+    sorts: dict[tuple[Severity, str, str], dict[tuple[str, str], list[Remark]]] = defaultdict(dict)
+    for remark in sorted(remarks, key=lambda each: _GRAVEST_LAST.index(each.severity)):
+        alike = sorts[remark.severity, remark.heading, remark.advice]
+        alike.setdefault((remark.model, remark.message), []).append(remark)
+    return [
+        Topic(severity, heading, tuple(f for each in alike.values() for f in _findings(each)), advice)
+        for (severity, heading, advice), alike in sorts.items()
+    ]
+
+
+def _findings(remarks: list[Remark]) -> list[Finding]:
+    """Engines, properties and scenarios are listed together only where every combination is meant."""
+    engines = _gather(((each.scenario, each.property), each.engine) for each in remarks)
+    properties = _gather(((scenario, who), name) for (scenario, name), who in engines.items())
+    scenarios = _gather(((names, who), scenario) for (scenario, who), names in properties.items())
+    findings = []
+    for (names, who), where in scenarios.items():
+        meant = (r for r in remarks if r.scenario in where and r.property in names and r.engine in who)
+        first = next(meant)
+        parts = [first.model, ", ".join(names), f"under {', '.join(where)}" if any(where) else ""]
+        if first.model and any(who):
+            parts.append(f"({', '.join(ENGINE_TITLES[each] for each in who if each)})")
+        findings.append(Finding(" ".join(filter(None, parts)), first.message, first.difference))
+    return findings
+
+
+def _gather(pairs: Iterable[tuple[_Key, str]]) -> dict[_Key, tuple[str, ...]]:
+    gathered: dict[_Key, dict[str, None]] = defaultdict(dict)
+    for key, value in pairs:
+        gathered[key][value] = None
+    return {key: tuple(values) for key, values in gathered.items()}
