@@ -14,6 +14,10 @@ class Symbol:
     source: str = ""
     location: Location | None = field(default=None, compare=False)
 
+    @property
+    def arity(self) -> int:
+        raise NotImplementedError
+
 
 @dataclass(frozen=True, kw_only=True)
 class Function(Symbol):
@@ -22,6 +26,10 @@ class Function(Symbol):
     parameters: tuple[str, ...] = ()
     transparent: bool = False
     """A `message`: anyone can take it apart, as with a tuple."""
+
+    @property
+    def arity(self) -> int:
+        return len(self.parameters)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +43,10 @@ class Destructor(Symbol):
     result: Term
     weakness: bool = False
     """Only the attacker has it, and only in a scenario that names it."""
+
+    @property
+    def arity(self) -> int:
+        return len(self.arguments)
 
     @cached_property
     def sealed(self) -> App | None:
@@ -53,6 +65,10 @@ class Destructor(Symbol):
 class Macro(Symbol):
     parameters: tuple[str, ...]
     body: Term
+
+    @property
+    def arity(self) -> int:
+        return len(self.parameters)
 
 
 @dataclass(frozen=True)

@@ -151,7 +151,10 @@ def show(term: Term, names: Mapping[Term, str] | None = None) -> str:
         return f"{term.variable}@{term.owner}"
     assert isinstance(term, App)
     if term.symbol == POWER:
-        return f"{operand(term.args[0])}^{operand(term.args[1])}"
+        base, exponent = term.args
+        is_product = isinstance(exponent, App) and exponent.symbol == PRODUCT and exponent.args
+        factors = exponent.args if is_product and isinstance(exponent, App) else (exponent,)
+        return "^".join([operand(base), *sorted(map(operand, factors))])
     arguments = ", ".join(map(part, term.args))
     if term.symbol == TUPLE:
         return f"({arguments})"

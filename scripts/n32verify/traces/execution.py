@@ -49,7 +49,7 @@ class Shape:
 
     kind: AttackKind
     reach: tuple[str, ...]
-    """How far each instance runs, sorted: `server to its ends first_flight`."""
+    """How far each instance runs, sorted: the role and the step of its last move."""
     leaks: tuple[str, ...]
     """What is stolen and when, sorted: `psk of setup, after`."""
 

@@ -1,0 +1,65 @@
+"""Diffie-Hellman on ground terms, by normal forms: equal values are the same term."""
+
+from collections import Counter
+from collections.abc import Mapping
+from hashlib import blake2b
+from weakref import WeakKeyDictionary
+
+from n32verify.protocol.terms import GENERATOR, INVERSE, NEUTRAL, POWER, PRODUCT, App, Term
+
+_DIGESTS: WeakKeyDictionary[Term, bytes] = WeakKeyDictionary()
+
+
+def in_group(symbol: str, args: tuple[Term, ...]) -> Term:
+    """Applies a constructor, where exponents form an abelian group."""
+    if symbol == POWER:
+        base, exponents = split_power(args[0])
+        exponents.update(factors(args[1]))
+        exponent = _product(exponents)
+        return base if base is NEUTRAL or exponent is App(PRODUCT) else App(POWER, (base, exponent))
+    if symbol in (PRODUCT, INVERSE):
+        return _product(factors(App(symbol, args)))
+    return App(symbol, args)
+
+
+def with_commutation(symbol: str, args: tuple[Term, ...]) -> Term:
+    """Applies a constructor, knowing only (g^x)^y = (g^y)^x."""
+    inner = args[0] if symbol == POWER else None
+    if isinstance(inner, App) and inner.symbol == POWER and inner.args[0] is GENERATOR:
+        first, second = sorted((inner.args[1], args[1]), key=_digest)
+        return App(POWER, (App(POWER, (GENERATOR, first)), second))
+    return App(symbol, args)
+
+
+def split_power(value: Term) -> tuple[Term, Counter[Term]]:
+    if isinstance(value, App) and value.symbol == POWER:
+        return value.args[0], factors(value.args[1])
+    return value, Counter()
+
+
+def factors(exponent: Term) -> Counter[Term]:
+    """How often each factor stands in an exponent; an inverse counts negatively."""
+    counts: Counter[Term] = Counter()
+    if not isinstance(exponent, App) or exponent.symbol not in (PRODUCT, INVERSE):
+        counts[exponent] = 1
+    else:
+        for argument in exponent.args:
+            (counts.update if exponent.symbol == PRODUCT else counts.subtract)(factors(argument))
+    return counts
+
+
+def _product(counts: Mapping[Term, int]) -> Term:
+    parts = [
+        factor if counts[factor] > 0 else App(INVERSE, (factor,))
+        for factor in sorted(counts, key=_digest)
+        for _ in range(abs(counts[factor]))
+    ]
+    return parts[0] if len(parts) == 1 else App(PRODUCT, tuple(parts))
+
+
+def _digest(term: Term) -> bytes:
+    """A total order that is the same in every process."""
+    if term not in _DIGESTS:
+        content = repr((term.symbol, *map(_digest, term.args)) if isinstance(term, App) else term)
+        _DIGESTS[term] = blake2b(content.encode(errors="replace"), digest_size=16).digest()
+    return _DIGESTS[term]

@@ -1,0 +1,273 @@
+"""Runs moves one by one against a description: the executable form of docs/semantics.md."""
+
+import re
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import dataclass, replace
+
+from n32verify.protocol import steps
+from n32verify.protocol.model import Role
+from n32verify.protocol.problem import Problem
+from n32verify.protocol.scenarios import Timing
+from n32verify.protocol.signature import Signature
+from n32verify.protocol.terms import ATTACKER, TUPLE, App, Name, Term
+from n32verify.traces.execution import Event, Execution, Instance
+from n32verify.traces.trace import Action, Move
+from n32verify.traces.values import Evaluator, Stop
+
+ACTIONS: Mapping[type[steps.Step], Action] = {
+    steps.Start: Action.STARTS,
+    steps.Send: Action.SENDS,
+    steps.Receive: Action.RECEIVES,
+    steps.Put: Action.PUTS,
+    steps.Read: Action.READS,
+    steps.Take: Action.TAKES,
+    steps.Unique: Action.MARKS,
+    steps.Absent: Action.MISSES,
+    steps.Begin: Action.BEGINS,
+    steps.End: Action.ENDS,
+    steps.Secret: Action.CLAIMS,
+}
+"""The steps that are moves. The others concern one instance alone, and run as soon as they can."""
+
+
+class ReplayError(Exception):
+    """The moves are no run of the description, or break nothing."""
+
+
+def evaluate_recipe(signature: Signature, knowledge: Mapping[str, Term], recipe: Term) -> Term:
+    """The value of part of a recipe that has replayed."""
+    return Evaluator(signature).recipe(recipe, knowledge, tuple(rule.name for rule in signature.destructors))
+
+
+@dataclass(frozen=True)
+class Running:
+    role: Role
+    values: dict[str, Term]
+    position: int = 0
+    moved_to: int = 0
+    """The position after its latest move."""
+    stop: Stop | None = None
+    """Why the step at `position` failed."""
+
+    @property
+    def next_step(self) -> steps.Step | None:
+        return self.role.steps[self.position] if self.position < len(self.role.steps) else None
+
+
+@dataclass(frozen=True)
+class Made:
+    """A name, a store entry or a start."""
+
+    actor: str
+    step: steps.New | steps.Put | steps.Start
+    value: App | Name
+    event: int
+    """The index of the event with which it came to be."""
+
+
+class Machine:
+    def __init__(self, problem: Problem, evaluator: Evaluator | None = None) -> None:
+        self.problem = problem
+        self.evaluator = evaluator or Evaluator(problem.protocol.signature)
+        self.events: list[Event] = []
+        self.running: dict[str, Running] = {}
+        self.knowledge: dict[str, Term] = {}
+        self.made: dict[str, Made] = {}
+        self._spent: set[str] = set()
+        self._marks: set[tuple[str, Term]] = set()
+        self._honest: set[Term] = set()
+        self._runs_are_over = False
+
+    def fork(self) -> "Machine":
+        twin = copy(self)
+        vars(twin).update(
+            {key: copy(part) for key, part in vars(self).items() if isinstance(part, list | dict | set)}
+        )
+        return twin
+
+    def execution(self) -> Execution:
+        instances = {
+            id: Instance(id, state.role, state.values, state.moved_to if state.next_step else state.position)
+            for id, state in self.running.items()
+        }
+        return Execution(tuple(self.events), instances, dict(self.knowledge))
+
+    def perform(self, move: Move) -> None:
+        """Raises Stop if the move is not possible."""
+        if move.actor == ATTACKER:
+            self.events.append(self._attack(move))
+            return
+        if self._runs_are_over:
+            raise Stop("no honest step may follow a late leak")
+        event, state = self._open(move) if move.action is Action.OPENS else self._step(move)
+        self.running[move.actor] = self._run_on(move.actor, state)
+        self.events.append(event)
+
+    def usable_starts(self, role: str) -> list[str]:
+        return [
+            handle
+            for handle, made in self.made.items()
+            if isinstance(made.step, steps.Start) and made.step.role == role and handle not in self._spent
+        ]
+
+    def entries(self, store: str) -> list[str]:
+        return [
+            handle
+            for handle, made in self.made.items()
+            if isinstance(made.step, steps.Put) and made.step.store == store and handle not in self._spent
+        ]
+
+    def leak_time(self, handle: str) -> Timing:
+        made = self.made.get(handle)
+        if made is None or isinstance(made.step, steps.Start):
+            return Timing.NEVER
+        timing = self.problem.leak_of(self.running[made.actor].role, made.step)
+        return Timing.NEVER if timing is Timing.AFTER and handle in self._spent else timing
+
+    def forced_move(self, actor: str) -> Move:
+        """The instance's next move, less what the attacker chooses: the recipe, or the entry found."""
+        state = self.running[actor]
+        step = state.next_step
+        if step is None:
+            raise Stop(f"{actor} has no step left")
+        if state.stop:
+            raise Stop(f"{actor} stopped at `{step.name}`: {state.stop}", state.stop.sides)
+        action = ACTIONS[type(step)]
+        if isinstance(step, steps.Send | steps.Put | steps.Start):
+            letter = {Action.SENDS: "m", Action.PUTS: "e", Action.STARTS: "s"}[action]
+            return Move(actor, action, f"{letter}{1 + sum(e.move.action is action for e in self.events)}")
+        if isinstance(step, steps.Unique | steps.Absent):
+            return Move(actor, action, step.store)
+        return Move(actor, action, step.label if isinstance(step, steps.Begin | steps.Claim) else "")
+
+    def _attack(self, move: Move) -> Event:
+        if move.action is Action.REVEALS:
+            return Event(move, value=self._built(move))
+        if move.action is not Action.STEALS:
+            raise Stop("the attacker only steals and reveals")
+        timing = self.leak_time(move.subject)
+        if timing is Timing.NEVER:
+            raise Stop(f"`{move.subject}` does not leak in this scenario, or is not there to leak")
+        self._runs_are_over |= timing is Timing.AFTER
+        made = self.made[move.subject]
+        self.knowledge[move.subject] = made.value
+        return Event(move, made.step, made.value, timing=timing)
+
+    def _built(self, move: Move) -> Term:
+        if move.recipe is None:
+            raise Stop("the move has no recipe")
+        return self.evaluator.recipe(move.recipe, self.knowledge, self.problem.scenario.weaknesses)
+
+    def _open(self, move: Move) -> tuple[Event, Running]:
+        protocol, name = self.problem.protocol, move.actor.partition("#")[0]
+        if move.actor in self.running or not re.fullmatch(r"\w+#[0-9]+", move.actor):
+            raise Stop(f"`{move.actor}` is not a new instance")
+        if not any(role.name == name for role in protocol.roles):
+            raise Stop(f"the description has no role `{name}`")
+        role = protocol.role(name)
+        if not move.subject and any(role is root for root in protocol.roots):
+            return Event(move), Running(role, {})
+        if move.subject not in self.usable_starts(name):
+            raise Stop(f"no unused start allows this instance of `{name}`")
+        start = self.made[move.subject]
+        assert isinstance(start.step, steps.Start) and isinstance(start.value, App)
+        if not start.step.many:
+            self._spent.add(move.subject)
+        values = dict(zip(role.parameters, start.value.args, strict=True))
+        return Event(move, value=start.value), Running(role, values)
+
+    def _step(self, move: Move) -> tuple[Event, Running]:
+        if move.actor not in self.running:
+            raise Stop(f"{move.actor} has not opened")
+        state, forced = self.running[move.actor], self.forced_move(move.actor)
+        step, values = state.role.steps[state.position], dict(state.values)
+        if move.action is not forced.action or forced.subject not in ("", move.subject):
+            raise Stop(
+                f"the next move of {move.actor} is `{forced.action} {forced.subject}`, at `{step.name}`"
+            )
+        if isinstance(step, steps.Receive):
+            value = self._built(move)
+            self.evaluator.pattern(step.pattern, value, values)
+        elif isinstance(step, steps.Lookup):
+            value = self._look_up(move.subject, step, values)
+        else:
+            value = self._act(move, step, values)
+        peers = step.peers if isinstance(step, steps.Claim) else ()
+        counts = all(self.evaluator.term(peer, values) in self._honest for peer in peers)
+        return Event(move, step, value, counts), Running(
+            state.role, values, state.position + 1, state.position + 1
+        )
+
+    def _look_up(self, handle: str, step: steps.Lookup, values: dict[str, Term]) -> Term:
+        if handle not in self.entries(step.store):
+            raise Stop(f"`{handle}` is not in the store `{step.store}`")
+        entry = self.made[handle].value
+        assert isinstance(entry, App)
+        self.evaluator.pattern(step.key, entry.args[0], values)
+        self.evaluator.pattern(step.value, entry.args[1], values)
+        if isinstance(step, steps.Take):
+            self._spent.add(handle)
+        return entry
+
+    def _act(self, move: Move, step: steps.Step, values: Mapping[str, Term]) -> Term:
+        def evaluated(*terms: Term) -> App:
+            return App(TUPLE, tuple(self.evaluator.term(term, values) for term in terms))
+
+        match step:
+            case steps.Send():
+                return self.knowledge.setdefault(move.subject, self.evaluator.term(step.term, values))
+            case steps.Secret():
+                return self.evaluator.term(step.term, values)
+            case steps.Begin() | steps.End():
+                return evaluated(*step.args)
+            case steps.Put() | steps.Start():
+                value = (
+                    evaluated(step.key, step.value) if isinstance(step, steps.Put) else evaluated(*step.args)
+                )
+                self.made[move.subject] = Made(move.actor, step, value, len(self.events))
+                if isinstance(step, steps.Put):
+                    self._marks.add((step.store, value.args[0]))
+                return value
+        assert isinstance(step, steps.Unique | steps.Absent)
+        key = self.evaluator.term(step.key, values)
+        if (step.store, key) in self._marks:
+            raise Stop(f"the store `{step.store}` already has this key")
+        if isinstance(step, steps.Unique):
+            self._marks.add((step.store, key))
+        return key
+
+    def _run_on(self, actor: str, state: Running) -> Running:
+        values, position = state.values, state.position
+        try:
+            while (
+                position < len(state.role.steps) and type(step := state.role.steps[position]) not in ACTIONS
+            ):
+                if isinstance(step, steps.New):
+                    ordinal = sum(isinstance(each, steps.New) for each in state.role.steps[: position + 1])
+                    values[step.variable] = self._new_name(actor, f"{actor}.n{ordinal}", step)
+                elif isinstance(step, steps.Let):
+                    self.evaluator.pattern(step.pattern, self.evaluator.term(step.term, values), values)
+                else:
+                    assert isinstance(step, steps.Check)
+                    self._check(step, values)
+                position += 1
+        except Stop as stop:
+            return replace(state, position=position, stop=stop)
+        return replace(state, position=position)
+
+    def _new_name(self, actor: str, handle: str, step: steps.New) -> Name:
+        name = Name(actor, step.variable)
+        self.made[handle] = Made(actor, step, name, len(self.events))
+        if step.public:
+            self.knowledge[handle] = name
+        if step.honest:
+            self._honest.add(name)
+        return name
+
+    def _check(self, step: steps.Check, values: Mapping[str, Term]) -> None:
+        left, right = self.evaluator.term(step.left, values), self.evaluator.term(step.right, values)
+        if step.equal and left is not right:
+            raise Stop("the two sides differ", (left, right))
+        if not step.equal and left is right:
+            raise Stop("the two sides are equal")

@@ -1,0 +1,96 @@
+"""The checker: it replays a trace with no help from the engine that found it."""
+
+from collections.abc import Iterator, Sequence
+
+from n32verify.protocol import steps
+from n32verify.protocol.problem import Problem
+from n32verify.protocol.properties import AttackKind, Property
+from n32verify.protocol.terms import ATTACKER, POWER, App, subterms
+from n32verify.traces.algebra import with_commutation
+from n32verify.traces.execution import Attack, Event, Shape
+from n32verify.traces.machine import Machine, ReplayError
+from n32verify.traces.trace import Action, Trace
+from n32verify.traces.values import Evaluator, Stop
+
+
+def replay(problem: Problem, prop: Property, trace: Trace) -> Attack:
+    machine = Machine(problem)
+    culprits = _run(machine, prop, trace)
+    return Attack(
+        kind=trace.kind,
+        execution=machine.execution(),
+        culprits=culprits,
+        shape=_shape(machine, trace.kind),
+        needs_group_algebra=_needs_group_algebra(machine, prop, trace),
+    )
+
+
+def violation(events: Sequence[Event], prop: Property, kind: AttackKind) -> tuple[int, ...] | None:
+    """The first events that break the property in this way."""
+    action = Action.CLAIMS if kind is AttackKind.DISCLOSURE else Action.ENDS
+
+    def labelled(wanted: Action) -> Iterator[tuple[int, Event]]:
+        return (
+            (i, e) for i, e in enumerate(events) if (e.move.action, e.move.subject) == (wanted, prop.label)
+        )
+
+    claims = [(index, event.value) for index, event in labelled(action) if event.counts]
+    for index, value in claims:
+        if kind is AttackKind.FORGERY:
+            if not any(
+                earlier < index and begin.value is value for earlier, begin in labelled(Action.BEGINS)
+            ):
+                return (index,)
+        elif kind is AttackKind.REPLAY:
+            if (first := next(i for i, other in claims if other is value)) < index:
+                return first, index
+        else:
+            for later, event in enumerate(events):
+                if event.move.action is Action.REVEALS and event.value is value:
+                    return index, later
+    return None
+
+
+def _run(machine: Machine, prop: Property, trace: Trace) -> tuple[int, ...]:
+    if trace.kind not in prop.attack_kinds:
+        raise ReplayError(f"a {trace.kind} does not break {prop.id}, which is {prop.kind}")
+    for number, move in enumerate(trace.moves, 1):
+        try:
+            machine.perform(move)
+        except Stop as stop:
+            told = f"{move.actor} {move.action} {move.subject}".strip()
+            raise ReplayError(f"move {number} ({told}) is not possible: {stop}") from None
+    culprits = violation(machine.events, prop, trace.kind)
+    if culprits is None:
+        raise ReplayError(f"every move is possible, but they make no {trace.kind} that breaks {prop.id}")
+    return culprits
+
+
+def _needs_group_algebra(replayed: Machine, prop: Property, trace: Trace) -> bool:
+    values = [event.value for event in replayed.events if event.value]
+    values += [value for state in replayed.running.values() for value in state.values.values()]
+    values += [move.recipe for move in trace.moves if move.recipe]
+    if not any(isinstance(term, App) and term.symbol == POWER for term in subterms(*values)):
+        return False
+    problem = replayed.problem
+    try:
+        _run(Machine(problem, Evaluator(problem.protocol.signature, with_commutation)), prop, trace)
+    except ReplayError:
+        return True
+    return False
+
+
+def _shape(machine: Machine, kind: AttackKind) -> Shape:
+    last_moves = {event.move.actor: event for event in machine.events if event.move.actor != ATTACKER}
+    reach = [
+        f"{machine.running[actor].role.name} " + (f"to `{event.step.name}`" if event.step else "only opens")
+        for actor, event in last_moves.items()
+    ]
+    leaks = []
+    for event in machine.events:
+        if event.move.action is Action.STEALS:
+            what = event.step.classes[-1] if isinstance(event.step, steps.New) else None
+            what = f"store {event.step.store}" if isinstance(event.step, steps.Put) else what
+            owner = machine.running[machine.made[event.move.subject].actor].role.name
+            leaks.append(f"{what} of {owner}, {event.timing}")
+    return Shape(kind, tuple(sorted(reach)), tuple(sorted(leaks)))
