@@ -1,0 +1,1 @@
+"""Message sequence charts, laid out once and drawn as SVG or as Word shapes."""

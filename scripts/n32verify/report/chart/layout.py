@@ -1,0 +1,192 @@
+"""Places the scenes of a story, one below the other, on its lanes."""
+
+from itertools import pairwise
+
+from n32verify.protocol.terms import ATTACKER
+from n32verify.report.chart.shapes import (
+    ALARM,
+    ALARM_WASH,
+    FAINT,
+    INK,
+    SOFT,
+    WASH,
+    WHITE,
+    Box,
+    Chart,
+    Label,
+    Layer,
+    Line,
+    Shape,
+)
+from n32verify.report.chart.text import text_width, wrap
+from n32verify.report.story.scenes import Fate, Lane, Note, Provisioning, Scene, Story, Tone, Transfer
+
+_GUTTER = 40
+_BOX = 176
+"""The widest box on a lane."""
+_NARROW_GAP = 150
+_WIDE_GAP = 290
+"""Between lanes that have the labels of messages between them."""
+_NARROWEST_CHART = 520
+_TAG = 84
+_LINE = 16
+_SPACING = 12
+_HEAD = 46
+
+_NOTE_COLOURS = {
+    Tone.PLAIN: (WHITE, FAINT, SOFT),
+    Tone.CLAIM: (WASH, INK, INK),
+    Tone.LEAK: (ALARM_WASH, ALARM, ALARM),
+    Tone.BREACH: (ALARM, ALARM, WHITE),
+}
+
+
+def lay_out(story: Story) -> Chart:
+    return _Layout(story).chart()
+
+
+class _Layout:
+    def __init__(self, story: Story) -> None:
+        self._story = story
+        self._places = _places(story.lanes)
+        right = max(self._places.values(), default=0) + _BOX // 2 + 8
+        self._width = max(right, _NARROWEST_CHART)
+        self._y = 0
+        self._shapes: list[Shape] = []
+
+    def chart(self) -> Chart:
+        self._y = _HEAD + 4 + _SPACING
+        layers = [self._scene(scene) for scene in self._story.scenes]
+        background = Layer(None, [shape for lane in self._story.lanes for shape in self._lane(lane)])
+        told = " ".join(f"{scene.number}. {scene.sentence}" for scene in self._story.scenes)
+        return Chart(self._width, self._y + 4, (background, *layers), told.replace("`", ""))
+
+    def _lane(self, lane: Lane) -> list[Shape]:
+        x, is_attacker = self._places[lane.id], lane.id == ATTACKER
+        colour = ALARM if is_attacker else INK
+        width = _NARROW_GAP - 10
+        party = "".join(wrap(lane.party, 14, width - 8, bold=True, most_lines=1))
+        caption = "".join(wrap(lane.caption, 11, width - 6, most_lines=1))
+        return [
+            Line(x, _HEAD, x, self._y, colour if is_attacker else FAINT, 1, dashed=is_attacker),
+            Box(
+                x - width // 2,
+                4,
+                width,
+                _HEAD - 4,
+                WHITE if is_attacker else WASH,
+                colour,
+                dashed=is_attacker,
+            ),
+            Label(x, 18 if caption else 25, party, 14, colour, bold=True),
+            *([Label(x, 35, caption, 11, SOFT)] if caption else []),
+        ]
+
+    def _scene(self, scene: Scene) -> Layer:
+        self._shapes = []
+        if scene.ends_the_runs:
+            self._divider("Later, when the runs are over")
+        match scene.picture:
+            case Transfer() as transfer:
+                middle = self._transfer(transfer)
+            case Note() as note:
+                middle = self._note(note)
+            case Provisioning(lines):
+                middle = self._provisioning(lines)
+        self._shapes += [
+            Box(6, middle - 11, 22, 22, WHITE, SOFT, 11),
+            Label(17, middle, str(scene.number), 11, INK, bold=True),
+        ]
+        self._y += _SPACING
+        return Layer(scene.number, self._shapes)
+
+    def _divider(self, text: str) -> None:
+        y, width, x = self._y + 12, text_width(text, 12, bold=True) + 20, self._places[ATTACKER]
+        self._shapes += [
+            Line(_GUTTER, y, self._width - 6, y, SOFT, 1, dashed=True),
+            Box(x - width // 2, y - 10, width, 20, WHITE, None),
+            Label(x, y, text, 12, SOFT, bold=True),
+        ]
+        self._y += 34
+
+    def _provisioning(self, deeds: tuple[str, ...]) -> int:
+        width = self._width - _GUTTER - 6
+        indent = text_width("Provisioning", 12, bold=True) + 20
+        lines = [line for deed in deeds for line in wrap(deed, 12, width - indent - 10)]
+        top, height = self._y, len(lines) * _LINE + 10
+        self._shapes += [
+            Box(_GUTTER, top, width, height, WASH, None),
+            Label(_GUTTER + 10, top + 13, "Provisioning", 12, SOFT, bold=True, centred=False),
+        ]
+        for row, line in enumerate(lines):
+            self._shapes.append(
+                Label(_GUTTER + indent, top + 13 + row * _LINE, line, 12, SOFT, centred=False)
+            )
+        self._y += height
+        return top + 13
+
+    def _note(self, note: Note) -> int:
+        fill, stroke, colour = _NOTE_COLOURS[note.tone]
+        lines = [(line, True) for line in wrap(note.heading, 12, _BOX - 14, bold=True)]
+        lines += [(line, False) for line in wrap(note.text, 12, _BOX - 14)]
+        width = max(text_width(line, 12, bold) for line, bold in lines) + 14
+        # A setup has no lane, but its claim can be the one that breaks.
+        x, top, height = self._places.get(note.lane, self._width // 2), self._y, len(lines) * _LINE + 8
+        self._shapes.append(Box(x - width // 2, top, width, height, fill, stroke))
+        for row, (line, bold) in enumerate(lines):
+            self._shapes.append(Label(x, top + 12 + row * _LINE, line, 12, colour, bold))
+        self._y += height
+        return top + height // 2
+
+    def _transfer(self, transfer: Transfer) -> int:
+        start = self._places[transfer.sender or ATTACKER]
+        end = self._places[transfer.receiver or ATTACKER]
+        if transfer.fate is None:
+            neighbour = min(
+                (x for x in self._places.values() if (x - start) * (end - start) > 0),
+                key=lambda x: abs(x - start),
+            )
+            y = self._caption(transfer, start, neighbour, INK)
+            self._shapes.append(Line(start, y, end, y, arrow=True))
+            self._y = y + 4
+            return y
+        middle = self._places[ATTACKER]
+        side = 1 if (start if transfer.sender else end) > middle else -1
+        tampered = transfer.fate in (Fate.REPLAYED, Fate.BUILT)
+        colour = ALARM if tampered else INK
+        edge = side * _TAG // 2
+        y = self._caption(transfer, middle + edge, middle + side * _WIDE_GAP, colour)
+        if transfer.sender:
+            self._shapes.append(Line(start, y, middle + edge, y, arrow=True))
+        if transfer.receiver:
+            origin = middle + (-edge if transfer.sender else edge)
+            self._shapes.append(
+                Line(origin, y, end, y, colour, 2 if tampered else 1.5, dashed=tampered, arrow=True)
+            )
+        ink = ALARM if tampered or transfer.fate is Fate.WITHHELD else SOFT
+        self._shapes += [
+            Box(middle - _TAG // 2, y - 10, _TAG, 20, ALARM_WASH if tampered else WHITE, ink, 10),
+            Label(middle, y, transfer.fate.value, 12, ink, bold=tampered),
+        ]
+        self._y = y + 10
+        return y
+
+    def _caption(self, transfer: Transfer, one: int, other: int, colour: str) -> int:
+        """Writes a message's name and content between two places. The arrow goes at the height returned."""
+        x, room = (one + other) // 2, abs(one - other) - 16
+        lines = [(line, True) for line in wrap(transfer.label, 13, room, bold=True)]
+        if transfer.content != transfer.label:
+            lines += [(line, False) for line in wrap(transfer.content, 12, room, most_lines=3)]
+        for row, (line, bold) in enumerate(lines):
+            self._shapes.append(Label(x, self._y + 7 + row * _LINE, line, 13 if bold else 12, colour, bold))
+        return self._y + len(lines) * _LINE + 4
+
+
+def _places(lanes: tuple[Lane, ...]) -> dict[str, int]:
+    has_attacker = any(lane.id == ATTACKER for lane in lanes)
+    x = _GUTTER + _BOX // 2
+    places = {lane.id: x for lane in lanes[:1]}
+    for left, right in pairwise(lanes):
+        x += _NARROW_GAP if has_attacker and ATTACKER not in (left.id, right.id) else _WIDE_GAP
+        places[right.id] = x
+    return places

@@ -1,0 +1,98 @@
+"""The index of a report."""
+
+from collections.abc import Callable, Sequence
+
+from n32verify.gate.remark import Remark, Severity
+from n32verify.report.html.context import Site
+from n32verify.report.html.layout import Section
+from n32verify.report.html.paths import INDEX
+from n32verify.report.html.sections import (
+    group_sections,
+    prover_files_section,
+    requirements_section,
+    undecided_section,
+)
+from n32verify.report.standings import ENGINE_TITLES
+from n32verify.report.story.wording import counted, listed
+from n32verify.runner.catalog import ENGINE_NAMES
+
+SectionMaker = Callable[[Site], Section | None]
+
+# In this order, after the verdicts. Each may write pages of its own through `site.folder`.
+SECTIONS: tuple[SectionMaker, ...] = (
+    requirements_section,
+    prover_files_section,
+    undecided_section,
+)
+
+
+def write_index(site: Site, more: Sequence[SectionMaker] = ()) -> None:
+    outcome = site.outcome
+    sections = [*group_sections(site), *filter(None, (make(site) for make in (*SECTIONS, *more)))]
+    questions = [site.standings.questions[cell] for cell in outcome.cells if cell in site.standings.questions]
+    site.folder.page(
+        INDEX,
+        "index.html",
+        title="Verification report",
+        outcome=outcome,
+        extent=listed(
+            [
+                counted(len({cell.model for cell in outcome.cells}), "model"),
+                counted(len(outcome.cells), "question"),
+            ]
+        ),
+        engines=[
+            (ENGINE_TITLES[engine], said) for engine in ENGINE_NAMES if (said := _engine_state(site, engine))
+        ],
+        faults=_merged([remark for remark in outcome.remarks if remark.severity is not Severity.NOTE]),
+        notes=_merged([remark for remark in outcome.remarks if remark.severity is Severity.NOTE]),
+        sections=sections,
+        properties=list(dict.fromkeys(prop for _, prop in questions)),
+    )
+
+
+def _engine_state(site: Site, engine: str) -> str:
+    standings = [each for own in site.standings.cells.values() for each in own if each.engine == engine]
+    ran = listed(each.version for each in standings if each.result and each.version)
+    recorded = listed(each.version for each in standings if each.is_recorded)
+    stale = sum(each.state == "stale" for each in standings)
+    said = []
+    if any(each.result for each in standings):
+        said.append(f"ran, version {ran}" if ran else "ran")
+    elif site.outcome.results or engine in site.outcome.engines_not_run:
+        reason = site.outcome.engines_not_run.get(engine)
+        said.append(f"not run ({reason})" if reason else "not run")
+    if recorded:
+        said.append(f"recorded evidence from version {recorded}, for today's models")
+    if stale:
+        said.append(f"stale evidence on {counted(stale, 'question')}")
+    return "; ".join(said) or ("no recorded evidence" if standings else "")
+
+
+def _merged(remarks: list[Remark]) -> list[tuple[Remark, str]]:
+    """Remarks that differ only in their property are shown once, with where they apply."""
+    properties: dict[tuple[object, ...], tuple[Remark, list[str]]] = {}
+    for each in remarks:
+        key = (
+            each.severity,
+            each.heading,
+            each.message,
+            each.advice,
+            each.difference,
+            each.model,
+            each.scenario,
+            each.engine,
+        )
+        properties.setdefault(key, (each, []))[1].append(each.property)
+    return [
+        (
+            each,
+            " · ".join(
+                filter(
+                    None,
+                    (each.model, each.scenario, ", ".join(filter(None, ids)), ENGINE_TITLES.get(each.engine)),
+                )
+            ),
+        )
+        for each, ids in properties.values()
+    ]

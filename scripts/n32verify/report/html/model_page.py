@@ -1,0 +1,73 @@
+"""The page of one description, from which a reviewer can judge that it is the protocol it claims to be."""
+
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from n32verify.language.suite import Model
+from n32verify.report import specification
+from n32verify.report.chart.layout import lay_out
+from n32verify.report.html.context import Site
+from n32verify.report.html.paths import chart_path, file_name, model_path
+from n32verify.report.html.svg import svg
+from n32verify.report.story.narration import tell_honest_run
+from n32verify.report.story.scenes import Story
+from n32verify.runner.catalog import PROVER_NAMES, generated_model, prover
+from n32verify.traces.honest import honest_runs
+
+
+@dataclass(frozen=True)
+class _Run:
+    anchor: str
+    story: Story
+    chart: Markup
+    chart_file: str
+    stuck: str
+
+
+def write_model_page(site: Site, model: Model) -> None:
+    protocol, path = model.protocol, model_path(model.id)
+    cells = [cell for cell in site.standings.cells if cell.model == model.id]
+    scenarios = {cell.scenario for cell in cells}
+    parent = specification.parent_of(site.outcome.suite, model)
+    site.folder.page(
+        path,
+        "model.html",
+        title=protocol.title,
+        model=model,
+        protocol=protocol,
+        parent=parent,
+        parent_page=model_path(parent.id) if parent and parent.id in site.standings.models else "",
+        edits=specification.edits(parent.protocol, protocol) if parent else [],
+        variants=[
+            (each, model_path(each.id)) for each in site.outcome.models if each.protocol.parent == model.id
+        ],
+        matrix=site.matrices.by_model([model], headed=False),
+        waivers=[
+            (cell, each)
+            for cell in cells
+            for each in site.standings.cells[cell]
+            if (cell, each.engine) in site.outcome.waivers
+        ],
+        runs=_runs(site, model),
+        scripts=[(specification.heading(role), specification.script(role)) for role in protocol.roles],
+        derivations=specification.derivations(protocol),
+        primitives=specification.primitives(protocol),
+        generated=[
+            (prover(name).title, problem.scenario.id + prover(name).suffix, generated_model(problem, name))
+            for name in PROVER_NAMES
+            for problem in model.problems
+            if problem.scenario.id in scenarios and problem.for_engine(name).properties
+        ],
+    )
+
+
+def _runs(site: Site, model: Model) -> list[_Run]:
+    runs = []
+    for number, run in enumerate(honest_runs(model.protocol)):
+        story = tell_honest_run(model.protocol, run.execution)
+        chart, title = lay_out(story), f"{model.protocol.title}: the honest run"
+        path, anchor = chart_path(model_path(model.id), number), f"run-{number + 1}"
+        site.folder.file(path, svg(chart, title))
+        runs.append(_Run(anchor, story, svg(chart, title, anchor), file_name(path), run.stuck))
+    return runs

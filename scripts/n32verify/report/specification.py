@@ -1,0 +1,90 @@
+"""A description as a reviewer checks it: its symbols written out, and a variant's edits."""
+
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from n32verify.language.suite import Model, Suite
+from n32verify.protocol.model import Protocol, Role
+from n32verify.protocol.signature import Destructor, Function, Macro, Symbol
+from n32verify.protocol.steps import New
+from n32verify.protocol.terms import App, show
+
+
+@dataclass(frozen=True)
+class Entry:
+    text: str
+    source: str = ""
+    kind: str = ""
+
+
+@dataclass(frozen=True)
+class Edit:
+    role: str
+    removed: tuple[Entry, ...]
+    added: tuple[Entry, ...]
+    remark: str = ""
+
+
+def derivations(protocol: Protocol) -> list[Entry]:
+    """The macros, which hold the key schedule."""
+    macros = protocol.signature.macros
+    return [Entry(f"{_call(m.name, m.parameters)} = {show(m.body)}", m.source) for m in macros]
+
+
+def primitives(protocol: Protocol) -> list[Entry]:
+    return [_primitive(symbol) for symbol in protocol.signature if not isinstance(symbol, Macro)]
+
+
+def heading(role: Role) -> str:
+    title = f' "{role.title}"' if role.title else ""
+    parameters = f" ({', '.join(role.parameters)})" if role.parameters else ""
+    name = "" if role.is_setup and role.name == "setup" else f" {role.name}"
+    return f"{'setup' if role.is_setup else 'role'}{name}{title}{parameters}"
+
+
+def script(role: Role) -> list[Entry]:
+    return [entry for _, entry in script_with_places(role)]
+
+
+def script_with_places(role: Role) -> list[tuple[int, Entry]]:
+    """One entry for each line, with the index of its first step: `new x, y` is two steps."""
+    return [
+        (place, Entry(step.text, step.source, type(step).__name__.lower()))
+        for place, step in enumerate(role.steps)
+        if not (place and isinstance(step, New) and role.steps[place - 1].text == step.text)
+    ]
+
+
+def parent_of(suite: Suite, model: Model) -> Model | None:
+    parent = model.protocol.parent
+    if parent is None:
+        return None
+    return suite.load(parent if parent in suite.model_ids else str(model.sources[1].path))
+
+
+def edits(parent: Protocol, variant: Protocol) -> list[Edit]:
+    before = {role.name: role for role in parent.roles}
+    after = {role.name: role for role in variant.roles}
+    found = [Edit(name, (), (), "is dropped") for name in before if name not in after]
+    for name, role in after.items():
+        if name not in before:
+            found.append(Edit(name, (), (), "is new"))
+            continue
+        old, new = ([Entry(heading(each)), *script(each)] for each in (before[name], role))
+        matcher = SequenceMatcher(None, [e.text for e in old], [e.text for e in new], autojunk=False)
+        changes = (change for change in matcher.get_opcodes() if change[0] != "equal")
+        found += [Edit(name, tuple(old[a:b]), tuple(new[c:d])) for _, a, b, c, d in changes]
+    return found
+
+
+def _call(name: str, parameters: tuple[str, ...]) -> str:
+    return f"{name}({', '.join(parameters)})" if parameters else name
+
+
+def _primitive(symbol: Symbol) -> Entry:
+    if isinstance(symbol, Destructor):
+        rule = f"{show(App(symbol.name, symbol.arguments))} = {show(symbol.result)}"
+        return Entry(rule, symbol.source, "weakness" if symbol.weakness else "destructor")
+    assert isinstance(symbol, Function)
+    kind = "message" if symbol.transparent else "function" if symbol.parameters else "constant"
+    return Entry(_call(symbol.name, symbol.parameters), symbol.source, kind)

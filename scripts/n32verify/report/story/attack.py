@@ -1,0 +1,158 @@
+"""Tells an attack: what the attacker did to each message, what leaked, and where the property breaks."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from n32verify.protocol.model import Protocol
+from n32verify.protocol.properties import AttackKind, Property
+from n32verify.protocol.scenarios import SecretClass, Timing
+from n32verify.protocol.steps import Begin, New, StoreStep
+from n32verify.protocol.terms import ATTACKER, Name, Term
+from n32verify.report.story.derivation import derive
+from n32verify.report.story.names import parts_of
+from n32verify.report.story.narration import LEAK_TIMES, Narrator, label_of, value_of
+from n32verify.report.story.scenes import Fate, Note, Story, Tone, Transfer
+from n32verify.report.story.wording import capitalized
+from n32verify.traces.execution import Attack, Event
+from n32verify.traces.trace import Action
+
+
+class AttackNarrator(Narrator):
+    def __init__(
+        self, protocol: Protocol, prop: Property, attack: Attack, classes: Mapping[str, SecretClass]
+    ) -> None:
+        super().__init__(protocol, attack.execution)
+        self.property = prop
+        self.attack = attack
+        self._classes = classes
+        self._sent: dict[Term, list[tuple[int, Event]]] = {}
+        """The scenes in which each message was sent, less those that were delivered."""
+        self._first_sent: dict[Term, int] = {}
+        self._sources = {
+            handle: "because it is public"
+            for handle, value in self.execution.knowledge.items()
+            if isinstance(value, Name) and value.owner != ATTACKER
+        }
+        self.tell()
+        self.story = Story(self.cast.lanes(with_attacker=True), tuple(self.scenes))
+
+    def is_told(self, index: int, event: Event) -> bool:
+        is_begin = isinstance(event.step, Begin) and event.step.label == self.property.label
+        return index in self.attack.culprits or (is_begin and self.attack.kind is not AttackKind.DISCLOSURE)
+
+    def event(self, index: int, event: Event) -> None:
+        action = event.move.action
+        if action is Action.SENDS:
+            self._send(event)
+        elif action is Action.RECEIVES:
+            self._receive(event)
+        elif action is Action.STEALS:
+            self._steal(event)
+        elif action is Action.REVEALS:
+            self._reveal(event)
+        elif index == max(self.attack.culprits) and self.attack.kind is not AttackKind.DISCLOSURE:
+            self._break(event)
+        else:
+            super().event(index, event)
+
+    def provisioning(self, events: list[Event]) -> None:
+        super().provisioning(events)
+        for event in events:
+            if event.move.action is Action.SENDS:
+                self._remember(event)
+
+    def stolen(self, event: Event) -> tuple[str, str]:
+        """What sort of secret a theft is of, and its name."""
+        if isinstance(event.step, New):
+            return self._class_title(event.step.classes), self.names.of(value_of(event))
+        assert isinstance(event.step, StoreStep)
+        return f"an entry of {self._class_title(self.protocol.store(event.step.store).classes)}", self.entry(
+            event
+        )
+
+    def _class_title(self, classes: tuple[str, ...]) -> str:
+        return self._classes[classes[-1]].title if classes and classes[-1] in self._classes else "the secret"
+
+    def _remember(self, event: Event) -> None:
+        number = len(self.scenes)
+        self._sources[event.move.subject] = f"from step {number}"
+        self._sent.setdefault(value_of(event), []).append((number, event))
+        self._first_sent.setdefault(value_of(event), number)
+
+    def _send(self, event: Event) -> None:
+        """It counts as withheld until a later scene delivers it."""
+        picture = self.transfer(event, event.move.actor, None, Fate.WITHHELD)
+        self.add(
+            picture, self._sending(event, "keeps it, and delivers it to nobody"), parts_of(value_of(event))
+        )
+        self._remember(event)
+
+    def _sending(self, event: Event, deed: str) -> str:
+        return f"{self.actor(event)} sends {self.message(event)}{self.checked(event)}. The attacker {deed}."
+
+    def _receive(self, event: Event) -> None:
+        message, receiver = value_of(event), self.actor(event)
+        if self._sent.get(message):
+            self._forward(event, *self._sent[message].pop(0))
+        elif message in self._first_sent:
+            number = self._first_sent[message]
+            sentence = f"The attacker sends the message of step {number} again, unchanged, to {receiver}."
+            self.add(self.transfer(event, None, event.move.actor, Fate.REPLAYED), sentence, parts_of(message))
+        else:
+            sentence = f"The attacker builds {self.message(event)} and sends it to {receiver}."
+            picture = self.transfer(event, None, event.move.actor, Fate.BUILT)
+            self.add(picture, sentence, parts_of(message), self._derivation(event))
+
+    def _forward(self, event: Event, number: int, sending: Event) -> None:
+        target = self.actor(event)
+        if label_of(event.step) and label_of(event.step) != label_of(sending.step):
+            target += f", which takes it for {self.message(event)}"
+        earlier = self.scenes[number - 1]
+        if isinstance(earlier.picture, Transfer):
+            if number == len(self.scenes) and self._crosses(sending, event):
+                picture = replace(earlier.picture, receiver=event.move.actor, fate=Fate.FORWARDED)
+                sentence = self._sending(sending, f"forwards it to {target}")
+                self.scenes[-1] = replace(earlier, picture=picture, sentence=sentence)
+                return
+            sentence = self._sending(sending, f"holds it until step {len(self.scenes) + 1}")
+            self.scenes[number - 1] = replace(
+                earlier, picture=replace(earlier.picture, fate=Fate.RECORDED), sentence=sentence
+            )
+        sentence = f"The attacker forwards the message of step {number} to {target}."
+        self.add(
+            self.transfer(event, None, event.move.actor, Fate.FORWARDED), sentence, parts_of(value_of(event))
+        )
+
+    def _crosses(self, sending: Event, arrival: Event) -> bool:
+        """Whether the two stand on either side of the attacker, so that one straight line joins them."""
+        places = [lane.id for lane in self.cast.lanes(with_attacker=True)]
+        middle = places.index(ATTACKER)
+        return (places.index(sending.move.actor) < middle) != (places.index(arrival.move.actor) < middle)
+
+    def _steal(self, event: Event) -> None:
+        sort, name = self.stolen(event)
+        is_first_late = event.timing is Timing.AFTER and not any(scene.ends_the_runs for scene in self.scenes)
+        assert event.timing is not None
+        sentence = f"{capitalized(sort)}, `{name}`, leaks {LEAK_TIMES[event.timing]}."
+        self.add(Note(ATTACKER, f"{sort}, `{name}`", Tone.LEAK, "Leak"), sentence, [value_of(event)])
+        self.scenes[-1] = replace(self.scenes[-1], ends_the_runs=is_first_late)
+        self._sources[event.move.subject] = f"from the leak in step {len(self.scenes)}"
+
+    def _reveal(self, event: Event) -> None:
+        deed = f"derives `{self.names.of(value_of(event))}`"
+        self.add(self._breach(ATTACKER, deed), f"The attacker {deed}.", (), self._derivation(event))
+
+    def _break(self, event: Event) -> None:
+        why = " a second time" if self.attack.kind is AttackKind.REPLAY else ", which nobody vouched for"
+        deed = self.claim(event) + why
+        sentence = f"{self.actor(event)} {deed}{self.checked(event)}."
+        self.add(self._breach(event.move.actor, deed), sentence, parts_of(value_of(event)))
+
+    def _breach(self, lane: str, deed: str) -> Note:
+        return Note(lane, deed, Tone.BREACH, f"{self.property.id} breaks here")
+
+    def _derivation(self, event: Event) -> tuple[str, ...]:
+        assert event.move.recipe is not None
+        return derive(
+            event.move.recipe, self.protocol.signature, self.execution.knowledge, self.names, self._sources
+        )

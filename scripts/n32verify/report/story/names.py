@@ -1,0 +1,138 @@
+"""The description's names for the values of a run."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from n32verify.protocol.folding import Folder
+from n32verify.protocol.signature import Signature
+from n32verify.protocol.terms import ATTACKER, POWER, TUPLE, App, Name, Term, Var, show, subterms
+from n32verify.traces.execution import Execution
+
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+
+@dataclass
+class Definition:
+    """One name, said in terms of other names, whose definitions are its `parts`."""
+
+    name: str
+    formula: str = ""
+    origin: str = ""
+    """In place of a formula, for a fresh value."""
+    parts: list["Definition"] = field(default_factory=list)
+
+    @property
+    def equation(self) -> str:
+        return " = ".join(filter(None, (self.name, self.formula)))
+
+
+class Names:
+    """A value goes by the first variable that holds it. Subscripts tell namesakes apart."""
+
+    def __init__(self, signature: Signature, execution: Execution, actors: Mapping[str, str]) -> None:
+        self._signature = signature
+        self._fold = _folder(signature).fold
+        self._actors = actors
+        self._names = _without_clashes(_variables_by_value(execution))
+        self._values = {self._fold(value): value for value in self._names}
+
+    def __contains__(self, value: Term) -> bool:
+        return value in self._names or isinstance(value, Name)
+
+    def of(self, value: Term) -> str:
+        """Its name, or else its formula."""
+        if value in self._names:
+            return self._names[value]
+        return value.variable if isinstance(value, Name) else self.formula(value)
+
+    def formula(self, value: Term) -> str:
+        return show(self._opened(self._fold(value), []))
+
+    def content(self, message: Term) -> str:
+        """A message in a few words: the kind or the name of each part."""
+
+        def label(part: Term) -> str:
+            is_message = isinstance(part, App) and self._signature.is_transparent(part.symbol)
+            return (
+                part.symbol
+                if isinstance(part, App) and is_message and part.symbol != TUPLE
+                else self.of(part)
+            )
+
+        return ", ".join(map(label, parts_of(message)))
+
+    def definitions(self, values: Iterable[Term]) -> list[Definition]:
+        """A tree that defines each name once, as near to the top as it can."""
+        top: list[Definition] = []
+        pending = deque((value, top) for value in values)
+        seen: set[Term] = set()
+        while pending:
+            value, siblings = pending.popleft()
+            if value in seen:
+                continue
+            seen.add(value)
+            if isinstance(value, Name):
+                siblings.append(Definition(self.of(value), origin=self._origin(value)))
+                continue
+            mentioned: list[Term] = []
+            formula = show(self._opened(self._fold(value), mentioned))
+            siblings.append(Definition(self._names.get(value, ""), formula))
+            pending.extend((part, siblings[-1].parts) for part in mentioned)
+        return top
+
+    def _origin(self, name: Name) -> str:
+        if name.owner == ATTACKER:
+            return "a value that the attacker made up"
+        return f"a fresh value of {self._actors.get(name.owner, name.owner)}"
+
+    def _opened(self, folded: Term, mentioned: list[Term]) -> Term:
+        """The term with names in place of its named subterms, which are added to `mentioned`."""
+
+        def shortened(part: Term) -> Term:
+            value = self._values.get(part, part)
+            if value not in self:
+                return self._opened(part, mentioned)
+            mentioned.append(value)
+            return Var(self.of(value))
+
+        return App(folded.symbol, tuple(map(shortened, folded.args))) if isinstance(folded, App) else folded
+
+
+@lru_cache(maxsize=4)
+def _folder(signature: Signature) -> Folder:
+    """The attacks on one model have most of their values in common."""
+    return Folder(signature)
+
+
+def parts_of(value: Term) -> tuple[Term, ...]:
+    return value.args if isinstance(value, App) and value.symbol == TUPLE else (value,)
+
+
+def _variables_by_value(execution: Execution) -> dict[Term, str]:
+    found: dict[Term, str] = {}
+    for instance in execution.instances.values():
+        for variable, value in instance.values.items():
+            if isinstance(value, Name):
+                found.setdefault(value, value.variable)
+            elif _deserves_name(value) and not variable.startswith("_"):
+                found.setdefault(value, variable)
+    return found
+
+
+def _deserves_name(value: Term) -> bool:
+    """Constants and shares such as `g^x` say more as they are."""
+    if not isinstance(value, App) or not value.args:
+        return False
+    return value.symbol != POWER or sum(1 for _ in subterms(value)) > 3
+
+
+def _without_clashes(variables: dict[Term, str]) -> dict[Term, str]:
+    uses = Counter(variables.values())
+    so_far: Counter[str] = Counter()
+    names = {}
+    for value, variable in variables.items():
+        so_far[variable] += 1
+        names[value] = variable + (str(so_far[variable]).translate(_SUBSCRIPTS) if uses[variable] > 1 else "")
+    return names

@@ -1,0 +1,173 @@
+"""Turns the events of a run into numbered scenes."""
+
+from collections.abc import Iterable
+from itertools import groupby, takewhile
+
+from n32verify.protocol.model import Protocol
+from n32verify.protocol.scenarios import Timing
+from n32verify.protocol.steps import Begin, Check, Claim, Receive, Send, Step, StoreStep
+from n32verify.protocol.terms import Term
+from n32verify.report.story.cast import Cast
+from n32verify.report.story.names import Names, parts_of
+from n32verify.report.story.provisioning import describe_setups, provisioning_first
+from n32verify.report.story.scenes import Fate, Note, Provisioning, Scene, Story, Tone, Transfer
+from n32verify.report.story.wording import coded
+from n32verify.traces.execution import Event, Execution
+from n32verify.traces.trace import Action
+
+_STORE_DEEDS = {
+    Action.PUTS: "stores `{}`",
+    Action.READS: "looks up `{}`",
+    Action.TAKES: "takes and removes `{}`",
+    Action.MARKS: "records `{}`, which is new",
+    Action.MISSES: "finds no `{}`",
+}
+LEAK_TIMES = {Timing.AFTER: "after the runs", Timing.BEFORE: "as soon as it is made"}
+
+
+def value_of(event: Event) -> Term:
+    assert event.value is not None
+    return event.value
+
+
+def label_of(step: Step | None) -> str:
+    """`first_flight` for `send first_flight`; nothing for a step that has only a number."""
+    label = step.name.partition(" ")[2] if step else ""
+    return "" if label.isdigit() else label
+
+
+class Narrator:
+    """What attacks and honest runs have in common. Subclasses tell messages and claims."""
+
+    def __init__(self, protocol: Protocol, execution: Execution) -> None:
+        self.protocol = protocol
+        self.execution = execution
+        self.cast = Cast(protocol, execution)
+        self.names = Names(protocol.signature, execution, self.cast.actors)
+        self.scenes: list[Scene] = []
+
+    def tell(self) -> None:
+        order = provisioning_first(self.protocol, self.execution)
+        for is_setup, indices in groupby(order, self._is_setup):
+            if is_setup:
+                self.provisioning([self.execution.events[index] for index in indices])
+                continue
+            for index in indices:
+                self.event(index, self.execution.events[index])
+
+    def _is_setup(self, index: int) -> bool:
+        event = self.execution.events[index]
+        instance = self.execution.instances.get(event.move.actor)
+        return instance is not None and instance.role.is_setup and not self.is_told(index, event)
+
+    def is_told(self, index: int, event: Event) -> bool:
+        """Whether a `begin` or a claim gets a scene."""
+        raise NotImplementedError
+
+    def event(self, index: int, event: Event) -> None:
+        if event.move.action in _STORE_DEEDS:
+            self.note(event, _STORE_DEEDS[event.move.action].format(self.entry(event)), [value_of(event)])
+        elif self.is_told(index, event):
+            self.note(event, self.claim(event), parts_of(value_of(event)), Tone.CLAIM)
+
+    def provisioning(self, events: list[Event]) -> None:
+        if lines := describe_setups(events, self.execution, self.cast, self.names):
+            messages = [value_of(event) for event in events if isinstance(event.step, Send | Receive)]
+            self.add(Provisioning(lines), f"Provisioning: {'. '.join(lines)}.", messages)
+
+    def add(
+        self,
+        picture: Transfer | Note | Provisioning,
+        sentence: str,
+        values: Iterable[Term] = (),
+        derivation: tuple[str, ...] = (),
+    ) -> None:
+        definitions = self.names.definitions(values)
+        self.scenes.append(Scene(len(self.scenes) + 1, picture, sentence, definitions, derivation))
+
+    def note(self, event: Event, deed: str, values: Iterable[Term], tone: Tone = Tone.PLAIN) -> None:
+        self.add(
+            Note(event.move.actor, deed, tone), f"{self.actor(event)} {deed}{self.checked(event)}.", values
+        )
+
+    def actor(self, event: Event) -> str:
+        return self.cast.actors[event.move.actor]
+
+    def entry(self, event: Event) -> str:
+        assert isinstance(event.step, StoreStep)
+        if event.move.action in (Action.MARKS, Action.MISSES):
+            return f"{event.step.store}[{self.names.of(value_of(event))}]"
+        key, value = parts_of(value_of(event))
+        is_empty = not parts_of(value) or self.names.of(value) == "true"
+        return f"{event.step.store}[{self.names.of(key)}]" + (
+            "" if is_empty else f" = {self.names.of(value)}"
+        )
+
+    def claim(self, event: Event) -> str:
+        assert isinstance(event.step, Begin | Claim)
+        if event.move.action is Action.CLAIMS:
+            return f"relies on `{self.names.of(value_of(event))}` being secret"
+        if event.step.name.startswith("event "):
+            return f"reaches the event `{event.step.label}`"
+        return f"{'vouches for' if isinstance(event.step, Begin) else 'accepts'} `{event.step.label}`"
+
+    def checked(self, event: Event) -> str:
+        """The checks that the instance passed since its last move."""
+        steps = self.execution.instances[event.move.actor].role.steps
+        place = next(index for index, step in enumerate(steps) if step is event.step)
+        silent = takewhile(lambda step: not isinstance(step, _MOVES), reversed(steps[:place]))
+        labels = [label_of(step) for step in silent if isinstance(step, Check)][::-1]
+        if not labels:
+            return ""
+        return f", after passing the check{'s' if len(labels) > 1 else ''} {coded(labels)}"
+
+    def transfer(self, event: Event, sender: str | None, receiver: str | None, fate: Fate | None) -> Transfer:
+        return Transfer(sender, receiver, label_of(event.step), self.names.content(value_of(event)), fate)
+
+    def message(self, event: Event) -> str:
+        return f"`{label_of(event.step) or self.names.content(value_of(event))}`"
+
+
+_MOVES = (Send, Receive, Begin, Claim, StoreStep)
+
+
+class _HonestNarrator(Narrator):
+    def __init__(self, protocol: Protocol, execution: Execution) -> None:
+        super().__init__(protocol, execution)
+        self._unmatched = [event for event in execution.events if event.move.action is Action.RECEIVES]
+
+    def is_told(self, index: int, event: Event) -> bool:
+        return (
+            event.move.action is Action.ENDS and not self.execution.instances[event.move.actor].role.is_setup
+        )
+
+    def event(self, index: int, event: Event) -> None:
+        if event.move.action is Action.SENDS:
+            self._send(event)
+        elif any(event is each for each in self._unmatched):
+            self.note(event, f"receives {self.message(event)}", parts_of(value_of(event)))
+        else:
+            super().event(index, event)
+
+    def _send(self, event: Event) -> None:
+        instances = self.execution.instances
+        arrivals = (e for e in self._unmatched if e.value is event.value and e.move.actor != event.move.actor)
+        arrival = next((e for e in arrivals if not instances[e.move.actor].role.is_setup), None)
+        if arrival is None:
+            self.note(event, f"sends {self.message(event)}", parts_of(value_of(event)))
+            return
+        self._unmatched.remove(arrival)
+        sentence = (
+            f"{self.actor(event)} sends {self.message(event)} to {self.actor(arrival)}{self.checked(event)}."
+        )
+        self.add(
+            self.transfer(event, event.move.actor, arrival.move.actor, None),
+            sentence,
+            parts_of(value_of(event)),
+        )
+
+
+def tell_honest_run(protocol: Protocol, execution: Execution) -> Story:
+    narrator = _HonestNarrator(protocol, execution)
+    narrator.tell()
+    return Story(narrator.cast.lanes(with_attacker=False), tuple(narrator.scenes))

@@ -1,0 +1,85 @@
+"""What a story is made of."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from n32verify.report.story.names import Definition
+
+
+@dataclass(frozen=True)
+class Lane:
+    id: str
+    """An instance, or the attacker."""
+    party: str
+    caption: str = ""
+
+
+class Fate(StrEnum):
+    """What the attacker did with a message."""
+
+    FORWARDED = "forwarded"
+    REPLAYED = "replayed"
+    BUILT = "built"
+    WITHHELD = "withheld"
+    RECORDED = "recorded"
+    """A later scene delivers it."""
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """A message. In an attack it passes the attacker, and may lack a sender or a receiver."""
+
+    sender: str | None
+    receiver: str | None
+    label: str
+    content: str
+    fate: Fate | None = None
+
+
+class Tone(StrEnum):
+    PLAIN = "plain"
+    CLAIM = "claim"
+    LEAK = "leak"
+    BREACH = "breach"
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that happens on one lane."""
+
+    lane: str
+    text: str
+    tone: Tone = Tone.PLAIN
+    heading: str = ""
+
+
+@dataclass(frozen=True)
+class Provisioning:
+    """What setups do. They have no lane."""
+
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Scene:
+    number: int
+    picture: Transfer | Note | Provisioning
+    sentence: str
+    values: list[Definition] = field(default_factory=list)
+    derivation: tuple[str, ...] = ()
+    ends_the_runs: bool = False
+    """It is the first late leak: no honest step follows."""
+
+    @property
+    def fate(self) -> Fate | None:
+        return self.picture.fate if isinstance(self.picture, Transfer) else None
+
+    @property
+    def tone(self) -> Tone:
+        return self.picture.tone if isinstance(self.picture, Note) else Tone.PLAIN
+
+
+@dataclass(frozen=True)
+class Story:
+    lanes: tuple[Lane, ...]
+    scenes: tuple[Scene, ...]
