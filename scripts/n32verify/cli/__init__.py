@@ -9,6 +9,7 @@ import typer
 from n32verify.cli.accept import accept
 from n32verify.cli.cost import cost
 from n32verify.cli.generate import generate
+from n32verify.cli.init import init
 from n32verify.cli.report import report
 from n32verify.cli.verify import verify
 from n32verify.errors import InputError
@@ -23,6 +24,7 @@ app.command()(verify)
 app.command()(accept)
 app.command()(generate)
 app.command()(report)
+app.command()(init)
 app.command()(cost)
 
 
