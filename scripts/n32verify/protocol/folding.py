@@ -16,6 +16,7 @@ class Folder:
         self._folded: dict[Term, Term] = {}
         self._macros: dict[str, list[tuple[Macro, Term]]] = {}
         bodies = [(macro, signature.expand(macro.body)) for macro in signature.macros]
+        self._idioms = [(call.symbol, signature.expand(call)) for call in signature.idioms]
         for macro, body in sorted(bodies, key=lambda pair: -_specificity(pair[1])):
             if isinstance(body, App):
                 self._macros.setdefault(body.symbol, []).append((macro, body))
@@ -24,7 +25,8 @@ class Folder:
         if not isinstance(term, App):
             return term
         if term not in self._folded:
-            symbol, args = self._call(term)
+            idiom = next((macro for macro, form in self._idioms if match(form, term, {})), None)
+            symbol, args = self._call(term, only=idiom)
             self._folded[term] = App(symbol, tuple(map(self.fold, args)))
         return self._folded[term]
 

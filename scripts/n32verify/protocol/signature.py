@@ -75,6 +75,8 @@ class Macro(Symbol):
 class Signature:
     symbols: tuple[Symbol, ...]
     """Each stands after those that it uses. `g` and `true` are among them where they are used."""
+    idioms: tuple[App, ...] = field(default=(), compare=False)
+    """The roles' macro calls with a constant argument: how to write a value that two macros fit."""
 
     @cached_property
     def _by_name(self) -> dict[str, Symbol]:
@@ -124,12 +126,16 @@ class Signature:
         """The symbols in `terms`, all that these use, and every destructor that could open one of them."""
         used: set[str] = set()
         pending = list(terms)
+        calls = [
+            t for t in subterms(*pending) if isinstance(t, App) and isinstance(self.get(t.symbol), Macro)
+        ]
+        idioms = tuple(call for call in calls if any(isinstance(a, App) and not a.args for a in call.args))
         while pending:
             found = {term.symbol for term in subterms(*pending) if isinstance(term, App)} - used
             found |= {d.name for d in self.destructors if d.sealed and d.sealed.symbol in found} - used
             used |= found
             pending = [term for name in found for term in _definition(self.get(name))]
-        return Signature(tuple(symbol for symbol in self if symbol.name in used))
+        return Signature(tuple(symbol for symbol in self if symbol.name in used), idioms)
 
 
 def _definition(symbol: Symbol | None) -> tuple[Term, ...]:
