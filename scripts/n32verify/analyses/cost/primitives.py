@@ -1,0 +1,174 @@
+"""The operations, by the `cryptography` package. A failure is a ValueError.
+
+The language is untyped, so a key or nonce that has not the algorithm's length is first hashed to it.
+"""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from cryptography.exceptions import InvalidSignature, InvalidTag
+from cryptography.hazmat.primitives import hashes, hmac
+from cryptography.hazmat.primitives.asymmetric import ec, x25519
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.kdf.hkdf import HKDFExpand
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from n32verify.analyses.cost.encoding import TRUE_BYTES
+from n32verify.analyses.cost.operations import (
+    KEM_CIPHERTEXT_BYTES,
+    POINT_BYTES,
+    SECRET_BYTES,
+    SIGNATURE_BYTES,
+    Operation,
+)
+from n32verify.errors import InputError
+
+Primitives = dict[Operation, Callable[..., Any]]
+
+_SHA256 = hashes.SHA256()
+_CURVE = ec.SECP256R1()
+_CURVE_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
+_ECDSA = ec.ECDSA(_SHA256)
+_NONCE_BYTES = 12
+_LONGEST_LABEL = 255 - len(b"tls13 ")
+
+
+class KeyPair(NamedTuple):
+    private: Any
+    public: bytes
+
+
+def primitives(write_key_bytes: int = SECRET_BYTES) -> Primitives:
+    """`write_key_bytes` is the cipher suite's key length, which the label `key` asks for (RFC 8446, 7.3)."""
+    return {
+        Operation.DH_KEY: _dh_key,
+        Operation.DH_EXCHANGE: _dh_exchange,
+        Operation.CURVE_KEY: _curve_key,
+        Operation.SIGN: _sign,
+        Operation.VERIFY: _verify,
+        Operation.ENCRYPT: _encrypt,
+        Operation.DECRYPT: _decrypt,
+        Operation.KEM_KEY: _kem_key,
+        Operation.ENCAPSULATE: _encapsulate,
+        Operation.DECAPSULATE: _decapsulate,
+        Operation.RANDOM: partial(os.urandom, SECRET_BYTES),
+        Operation.HASH: _hash,
+        Operation.HMAC: _hmac,
+        Operation.EXTRACT: _hmac,  # RFC 5869, 2.2
+        Operation.EXPAND: partial(_expand_label, write_key_bytes),
+        Operation.SEAL: _seal,
+        Operation.OPEN: _open,
+    }
+
+
+def _hash(data: bytes) -> bytes:
+    digest = hashes.Hash(_SHA256)
+    digest.update(data)
+    return digest.finalize()
+
+
+def _hmac(key: bytes, data: bytes) -> bytes:
+    mac = hmac.HMAC(key, _SHA256)
+    mac.update(data)
+    return mac.finalize()
+
+
+def _key(data: bytes) -> bytes:
+    return data if len(data) == SECRET_BYTES else _hash(data)
+
+
+def _short(data: bytes) -> bytes:
+    return data if len(data) <= _LONGEST_LABEL else _hash(data)
+
+
+def _expand_label(write_key_bytes: int, base: bytes, label: bytes, context: bytes) -> bytes:
+    length = write_key_bytes if label == b"key" else SECRET_BYTES
+    label, context = b"tls13 " + _short(label), _short(context)
+    info = b"%b%c%b%c%b" % (length.to_bytes(2), len(label), label, len(context), context)
+    return HKDFExpand(_SHA256, length, info).derive(base)
+
+
+def _nonce(data: bytes) -> bytes:
+    return data.rjust(_NONCE_BYTES, b"\x00") if len(data) <= _NONCE_BYTES else _hash(data)[:_NONCE_BYTES]
+
+
+def _seal(key: bytes, nonce: bytes, plaintext: bytes) -> bytes:
+    return AESGCM(_key(key)).encrypt(_nonce(nonce), plaintext, None)
+
+
+def _open(key: bytes, nonce: bytes, ciphertext: bytes) -> bytes:
+    try:
+        return AESGCM(_key(key)).decrypt(_nonce(nonce), ciphertext, None)
+    except InvalidTag:
+        raise ValueError("the ciphertext does not open") from None
+
+
+def _dh_key(secret: bytes) -> KeyPair:
+    private = x25519.X25519PrivateKey.from_private_bytes(_key(secret))
+    return KeyPair(private, private.public_key().public_bytes_raw())
+
+
+def _dh_exchange(key: KeyPair, share: bytes) -> Any:
+    return key.private.exchange(x25519.X25519PublicKey.from_public_bytes(_key(share)))
+
+
+def _curve_key(secret: bytes) -> KeyPair:
+    private = ec.derive_private_key(int.from_bytes(_key(secret)) % (_CURVE_ORDER - 1) + 1, _CURVE)
+    return KeyPair(private, private.public_key().public_bytes(Encoding.X962, PublicFormat.UncompressedPoint))
+
+
+def _point(data: bytes) -> ec.EllipticCurvePublicKey:
+    return ec.EllipticCurvePublicKey.from_encoded_point(_CURVE, data)
+
+
+def _sign(key: KeyPair, data: bytes) -> Any:
+    return key.private.sign(data, _ECDSA).ljust(SIGNATURE_BYTES, b"\x00")
+
+
+def _verify(public_key: bytes, data: bytes, signature: bytes) -> bytes:
+    der_length = 2 + int.from_bytes(signature[1:2])
+    try:
+        _point(public_key).verify(signature[:der_length], data, _ECDSA)
+    except InvalidSignature:
+        raise ValueError("the signature does not verify") from None
+    return TRUE_BYTES
+
+
+def _encrypt(public_key: bytes, plaintext: bytes) -> bytes:
+    ephemeral = _curve_key(os.urandom(SECRET_BYTES))
+    shared = ephemeral.private.exchange(ec.ECDH(), _point(public_key))
+    return ephemeral.public + _seal(_hmac(ephemeral.public, shared), b"", plaintext)
+
+
+def _decrypt(key: KeyPair, ciphertext: bytes) -> bytes:
+    share, sealed = ciphertext[:POINT_BYTES], ciphertext[POINT_BYTES:]
+    return _open(_hmac(share, key.private.exchange(ec.ECDH(), _point(share))), b"", sealed)
+
+
+def _ml_kem() -> Any:
+    try:
+        return import_module("cryptography.hazmat.primitives.asymmetric.mlkem")
+    except ImportError:
+        raise InputError(
+            "this release of the `cryptography` package has no ML-KEM, which a KEM stands for",
+            hint="pip install --upgrade cryptography",
+        ) from None
+
+
+def _kem_key(secret: bytes) -> KeyPair:
+    private = _ml_kem().MLKEM768PrivateKey.from_seed_bytes(_hmac(secret, b"d") + _hmac(secret, b"z"))
+    return KeyPair(private, private.public_key().public_bytes_raw())
+
+
+def _encapsulate(public_key: bytes, shared: bytes) -> Any:
+    """The description chooses the shared secret, so ML-KEM's own secret wraps it."""
+    wrapping, ciphertext = _ml_kem().MLKEM768PublicKey.from_public_bytes(public_key).encapsulate()
+    return ciphertext + _seal(wrapping, b"", shared)
+
+
+def _decapsulate(key: KeyPair, ciphertext: bytes) -> bytes:
+    wrapping = key.private.decapsulate(ciphertext[:KEM_CIPHERTEXT_BYTES])
+    return _open(wrapping, b"", ciphertext[KEM_CIPHERTEXT_BYTES:])
