@@ -37,6 +37,9 @@ cost: $(RUN) ## Measure the five options with real cryptography
 	@$(BIN)/python -c 'import cryptography' 2>/dev/null || $(INSTALL) -c requirements/dev.txt cryptography
 	@$(N32VERIFY) cost $(ARGS)
 
+doctor: $(RUN) ## Check the provers, and say how to install them
+	@$(N32VERIFY) doctor $(ARGS)
+
 test: lint ## Run the linters and the tests
 	$(BIN)/pytest -n auto $(ARGS)
 

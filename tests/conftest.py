@@ -21,3 +21,11 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session")
 def suite():
     return Suite(SHIPPED)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """No test reads or writes the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("N32VERIFY_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

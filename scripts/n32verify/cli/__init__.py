@@ -8,6 +8,7 @@ import typer
 
 from n32verify.cli.accept import accept
 from n32verify.cli.cost import cost
+from n32verify.cli.doctor import doctor
 from n32verify.cli.generate import generate
 from n32verify.cli.init import init
 from n32verify.cli.report import report
@@ -23,6 +24,7 @@ app = typer.Typer(
 app.command()(verify)
 app.command()(accept)
 app.command()(generate)
+app.command()(doctor)
 app.command()(report)
 app.command()(init)
 app.command()(cost)

@@ -5,11 +5,12 @@ from typing import Any
 
 from n32verify.protocol.model import Protocol
 from n32verify.protocol.problem import Problem
-from n32verify.runner.catalog import EMBEDDED, prover, text_hash
+from n32verify.runner.catalog import EMBEDDED, ENGINE_NAMES, is_installed, prover, text_hash
 from n32verify.runner.jobs import Job, ProofJob, SearchJob
+from n32verify.runner.own_files import OwnFile, OwnFileJob
 from n32verify.runner.progress import Progress
 from n32verify.runner.results import Result, Verdict
-from n32verify.runner.run import Planned, run_jobs
+from n32verify.runner.run import Planned, open_cluster, run_jobs
 from n32verify.runner.settings import DEFAULT_BOUND, Settings
 from n32verify.traces.honest import honest_runs
 
@@ -19,12 +20,23 @@ def decide(
     engines: Iterable[str],
     settings: Settings,
     progress: Callable[[Progress], None] | None = None,
+    own_files: Iterable[OwnFile] = (),
 ) -> list[Result]:
-    """A result for each problem, engine and unwaived property, in that order.
+    """A result for each problem, engine and unwaived property, in that order; then those of the files.
 
-    An engine that fails gives `unknown` or `error`; nothing that it does raises an exception.
+    An engine that fails or is missing gives `unknown` or `error`.
     """
-    return run_jobs(list(_plan(problems, tuple(dict.fromkeys(engines)), settings)), settings, progress)
+    chosen = tuple(dict.fromkeys(engines))
+    files = ((OwnFileJob.of(file), None) for file in own_files if file.engine in chosen)
+    return run_jobs([*_plan(problems, chosen, settings), *files], settings, progress)
+
+
+def available_engines(settings: Settings) -> tuple[str, ...]:
+    """Those that are installed where the jobs will run."""
+    if not settings.scheduler:
+        return tuple(filter(is_installed, ENGINE_NAMES))
+    with open_cluster(settings) as cluster:
+        return tuple(filter(cluster.version, ENGINE_NAMES))
 
 
 def _plan(problems: Iterable[Problem], engines: tuple[str, ...], settings: Settings) -> Iterator[Planned]:

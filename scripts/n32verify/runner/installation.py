@@ -1,6 +1,7 @@
 """Which prover is on this machine, and how it is started."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -70,6 +71,9 @@ def inspect(name: str, patience: float = _VERSION_PATIENCE) -> Installation:
     except OSError as error:
         return Installation(path, fault=f"{path} cannot be started: {error.strerror}")
     versions = tuple(tool.read_versions(output).items())
+    if refused := re.search(r"returned unsupported version '(.*)'", output):
+        # Tamarin would only warn, but its proofs are no better than Maude's unifiers.
+        return Installation(path, versions, f"{tool.title} does not support Maude {refused[1]}", output)
     if len(versions) >= len(EXECUTABLES[name]):
         return Installation(path, versions, output=output)
     missing = [executable for executable in EXECUTABLES[name] if not find_executable(executable)]

@@ -5,11 +5,12 @@ import subprocess
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from n32verify.engines.interface import Output
+from n32verify.files import write_atomically
 from n32verify.protocol.problem import Problem
 from n32verify.runner.catalog import prover
 from n32verify.runner.installation import identity, inspect_once, prover_environment
@@ -60,6 +61,8 @@ class Job(ABC):
     model_hash: str
     size: int
     """Characters of the model, by which the work is guessed before it has been measured."""
+    statements: Mapping[str, str] = field(default_factory=dict)
+    """Only for a user's own prover file: the wording of each query."""
 
     @property
     def label(self) -> str:
@@ -132,8 +135,9 @@ class ProverJob(Job):
 
     def write_files(self, folder: Path) -> None:
         for name, content in self.files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
+            write_atomically(folder / name, content)
+            if content.startswith(b"#!"):
+                (folder / name).chmod(0o755)  # Tamarin runs a theory's oracle.
 
     def perform(self, folder: Path, seconds: float) -> Report:
         if self.recording:

@@ -12,7 +12,7 @@ from n32verify.runner.catalog import EXECUTABLES, text_hash
 from n32verify.runner.folders import cache_folder
 from n32verify.runner.installation import LOCALE
 from n32verify.runner.jobs import LOG_NAME, DescriptionJob, Job, ProverJob, Report, SearchJob
-from n32verify.runner.settings import DEFAULT_MEMORY, DEFAULT_TIMEOUT, GIGABYTE, Settings
+from n32verify.runner.settings import DEFAULT_MEMORY, DEFAULT_TIMEOUT, MEGABYTE, Settings
 
 _LONGEST_NAME = 100
 
@@ -27,7 +27,7 @@ def rerun_command(job: Job, settings: Settings) -> str:
     if settings.timeout != DEFAULT_TIMEOUT:
         words += ["--timeout", f"{settings.timeout:g}"]
     if settings.memory != DEFAULT_MEMORY:
-        words += ["--memory", f"{settings.memory / GIGABYTE:g}"]
+        words += ["--memory", f"{settings.memory // MEGABYTE}M"]
     return _quoted([*words, "--no-cache"])
 
 
@@ -43,8 +43,7 @@ def keep_failure(job: Job, report: Report, settings: Settings) -> tuple[str, str
             write_atomically(folder / LOG_NAME, log)
             if not isinstance(job, ProverJob):
                 return str(folder / LOG_NAME), rerun_command(job, settings)
-            for path, content in job.files.items():
-                write_atomically(folder / path, content)
+            job.write_files(folder)
             return str(folder / LOG_NAME), _prover_command(job, folder)
         except OSError:
             continue

@@ -3,9 +3,11 @@
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import NoReturn
+from contextlib import AbstractContextManager, contextmanager
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, NoReturn
 
+from n32verify.errors import InputError
 from n32verify.runner.cache import Cache
 from n32verify.runner.jobs import Job, Report, SearchJob
 from n32verify.runner.pool import Pool, Ticket
@@ -13,6 +15,9 @@ from n32verify.runner.progress import Progress
 from n32verify.runner.reproduction import keep_failure, rerun_command
 from n32verify.runner.results import Cell, Result
 from n32verify.runner.settings import Settings
+
+if TYPE_CHECKING:
+    from n32verify.runner.cluster import Cluster
 
 Planned = tuple[Job, Report | None]
 """A job, with its report if that is settled before any engine starts."""
@@ -24,8 +29,21 @@ def run_jobs(
     """The results, in the order of the jobs and of their properties."""
     with _termination_as_exception():
         run = _Run(len(planned), settings, progress)
-        Pool(settings, run).run(run.tickets(planned, run.local_version))
+        if settings.scheduler:
+            with open_cluster(settings) as cluster:
+                cluster.run(run.tickets(planned, cluster.version), run)
+        else:
+            Pool(settings, run).run(run.tickets(planned, run.local_version))
         return run.results()
+
+
+def open_cluster(settings: Settings) -> AbstractContextManager["Cluster"]:
+    if find_spec("distributed") is None:
+        hint = 'install the `cluster` extra: `pip install ".[cluster]"` in the checkout'
+        raise InputError("--scheduler needs Dask, which is not installed", hint=hint)
+    from n32verify.runner.cluster import connected
+
+    return connected(settings)
 
 
 class _Run:
@@ -92,6 +110,7 @@ class _Run:
                 cached=report.cached,
                 output=report.text,
                 log=log if ruling.is_failure else "",
+                statement=job.statements.get(prop, ""),
                 command=failed_command if ruling.is_failure else command,
             )
             for prop, ruling in report.rulings.items()

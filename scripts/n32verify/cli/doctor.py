@@ -1,0 +1,134 @@
+"""`n32verify doctor`."""
+
+from typing import TYPE_CHECKING
+
+import typer
+
+from n32verify.cli import options
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from n32verify.runner.checkup import Check
+    from n32verify.runner.installation import Installation
+
+_ENGINE_FAILED = 3
+_TESTED_MAUDE = ("3.4",)
+_PACKAGES = {
+    "proverif": {
+        "Nix": "nix-env -iA nixpkgs.proverif",
+        "opam": "opam install proverif",
+        "Homebrew": "brew install opam && opam init && opam install proverif",
+        "pacman": "pacman -S opam, and then: opam init && opam install proverif",
+    },
+    "tamarin": {
+        "Nix": "nix-env -iA nixpkgs.tamarin-prover",
+        "Homebrew": "brew install tamarin-prover/tap/tamarin-prover",
+        "pacman": "pacman -S tamarin-prover",
+    },
+    "maude": {
+        "Nix": "nix-env -iA nixpkgs.maude",
+        "Homebrew": "brew install tamarin-prover/tap/maude",
+        "pacman": "pacman -S maude",
+    },
+}
+
+
+def doctor(require_provers: options.RequireProvers = False) -> None:
+    """Check the provers, and say how to install those that are missing.
+
+    Each engine must prove a tiny true model and break a tiny false one. Exit status 3 if one does not.
+    """
+    from n32verify.report.console import open_console, say
+    from n32verify.runner.catalog import EMBEDDED, PROVER_NAMES, prover
+    from n32verify.runner.checkup import check_engines
+    from n32verify.runner.installation import inspect
+    from n32verify.version import __version__
+
+    console = open_console()
+    found = {name: inspect(name) for name in PROVER_NAMES}
+    checks = check_engines([*(name for name in found if not found[name].fault), EMBEDDED])
+    for name, installation in found.items():
+        say(console, prover(name).title, "bold")
+        _show_installation(console, name, installation)
+        _show_checks(console, name, checks)
+    say(console, "Embedded search", "bold")
+    _row(console, "version", __version__)
+    _show_checks(console, EMBEDDED, checks)
+    _show_machine(console)
+
+    failed = {check.result.engine for check in checks if not check.passed}
+    failed |= {name for name, each in found.items() if each.fault and each.path}
+    missing = " and ".join(prover(name).title for name, each in found.items() if not each.path)
+    say(console)
+    if failed:
+        say(console, f"Not working: {', '.join(sorted(failed))}.", "bold red")
+    if missing:
+        say(console, f"Not installed: {missing}. `n32verify verify` runs the engines that are.", "yellow")
+    if not failed and not missing:
+        say(console, "All three engines work.", "green")
+    if failed or (missing and require_provers):
+        raise typer.Exit(_ENGINE_FAILED)
+
+
+def _show_installation(console: "Console", name: str, installation: "Installation") -> None:
+    from n32verify.runner.catalog import EXECUTABLES, prover
+    from n32verify.runner.installation import find_executable
+
+    versions = dict(installation.versions)
+    _row(console, "found", installation.path or f"no: {installation.fault}")
+    if name in versions:
+        _row(console, "version", _tested(versions[name], prover(name).tested_versions))
+    if not installation.path:
+        _show_packages(console, name)
+    for helper in EXECUTABLES[name][1:]:
+        # Nix wraps Tamarin with a Maude of its own, which is not on our PATH.
+        path = find_executable(helper) or ("Tamarin's own" if helper in versions else "not on PATH")
+        version = f", {_tested(versions[helper], _TESTED_MAUDE)}" if helper in versions else ""
+        _row(console, helper.title(), path + version)
+    if installation.path and installation.fault:
+        _row(console, "problem", installation.fault, "red")
+        _show_packages(console, EXECUTABLES[name][-1] if name in versions else name)
+
+
+def _tested(version: str, tested: tuple[str, ...]) -> str:
+    return (
+        f"{version} (tested)" if version in tested else f"{version} (untested; tested: {', '.join(tested)})"
+    )
+
+
+def _show_packages(console: "Console", package: str) -> None:
+    for manager, command in _PACKAGES[package].items():
+        _row(console, f"with {manager}", command)
+
+
+def _show_checks(console: "Console", engine: str, checks: "list[Check]") -> None:
+    for check in (each for each in checks if each.result.engine == engine):
+        result = check.result
+        heading = "true model" if check.is_of_true_model else "false model"
+        if check.passed:
+            _row(console, heading, f"{result.verdict}, as it should be", "green")
+            continue
+        _row(console, heading, f"WRONG: {result.verdict}, not {check.wanted}", "red")
+        for label, text in (("cause", result.detail), ("log", result.log)):
+            if text:
+                _row(console, label, text)
+
+
+def _show_machine(console: "Console") -> None:
+    from n32verify.report.console import say
+    from n32verify.runner.allowance import allowance
+    from n32verify.runner.folders import cache_folder
+    from n32verify.runner.settings import GIGABYTE
+
+    allowed = allowance()
+    say(console, "This machine", "bold")
+    _row(console, "CPUs", str(allowed.cpus))
+    _row(console, "memory", f"{allowed.memory / GIGABYTE:.1f} GB for jobs")
+    _row(console, "cache", str(cache_folder()))
+
+
+def _row(console: "Console", heading: str, text: str, style: str = "") -> None:
+    from n32verify.report.console import say_unwrapped
+
+    say_unwrapped(console, f"{heading:<15}{text}", style, indent=2)

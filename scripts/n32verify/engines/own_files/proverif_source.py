@@ -1,0 +1,192 @@
+"""The queries, axioms and libraries of a `.pv` file."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+
+from n32verify.engines.own_files.bundle import Bundle
+from n32verify.engines.own_files.file import OwnFile, Query
+from n32verify.engines.own_files.tokens import Scanner, closing, spaced, split, tokens_hash
+from n32verify.errors import InputError
+
+EQUIVALENCE = "equivalence"
+_DEFAULT_LIBRARY = "default.pvl"
+_TOKEN = re.compile(
+    r"""(?P<skip>\s+)|"(?:[^"\\]|\\.)*"|inj-event|[\w']+|==>|<=>|<->|<-R|<[=>-]|[>]=|->|&&|\|\|"""
+)
+_COMMAND = re.compile(r"\bproverif((?:[ \t]+-lib[ \t]+[\w./+-]+)+)")
+_MOST_EXPANSIONS = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProVerifQuery(Query):
+    kind: str
+    """`query`, `secret`, `noninterf`, `weaksecret` or `equivalence`."""
+    tokens: tuple[str, ...] = ()
+    variables: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProVerifFile(OwnFile):
+    queries: tuple[ProVerifQuery, ...]
+    axioms: tuple[str, ...]
+
+
+def tokens_of(path: Path, text: str) -> list[str]:
+    return list(Scanner(path, text, _TOKEN, ("(*", "*)")))
+
+
+def read_file(path: Path, model_id: str, bundle: Bundle, libraries: Sequence[Path]) -> ProVerifFile:
+    text = bundle.text(path)
+    libraries = [_with_suffix(each) for each in libraries] or _usual_libraries(path, text)
+    tokens = [token for library in libraries for token in tokens_of(library, bundle.text(library))]
+    tokens += tokens_of(path, text)
+    main = next((i for i, token in enumerate(tokens) if token in ("process", EQUIVALENCE)), len(tokens))
+    declarations = list(_Macros(path).declarations(tokens[:main], {}))
+    queries = [query for declaration in declarations for query in _queries(declaration)]
+    if not queries and {EQUIVALENCE, "choice", "diff"} & set(tokens):
+        queries = [_equivalence(tokens)]
+    if not queries:
+        raise InputError(f"{path} has no query", hint="declare one before `process`")
+    files = bundle.files()
+    if not libraries:
+        # Or else ProVerif would take one from beside its executable, which no hash covers.
+        files[_DEFAULT_LIBRARY] = b""
+    options = (word for library in libraries for word in ("-lib", bundle.argument(library)))
+    return ProVerifFile(
+        id=model_id,
+        path=path,
+        engine="proverif",
+        queries=_named(queries),
+        axioms=tuple(spaced(each) for each in declarations if each[0] == "axiom"),
+        model_hash=tokens_hash(tokens),
+        sources=tuple(bundle.sources),
+        files=files,
+        arguments=(*options, bundle.argument(path)),
+    )
+
+
+def _with_suffix(library: Path) -> Path:
+    return library if library.suffix.lower() == ".pvl" else library.with_name(f"{library.name}.pvl")
+
+
+def _usual_libraries(path: Path, text: str) -> list[Path]:
+    """Those of a command that the file's comments give, or else ProVerif's default."""
+    for command in _COMMAND.finditer(text):
+        named = [_with_suffix(path.parent / name) for name in command[1].split()[1::2]]
+        if all(library.is_file() for library in named):
+            return named
+    default = path.with_name(_DEFAULT_LIBRARY)
+    return [default] if default.is_file() else []
+
+
+class _Macros:
+    """Expands `def`s, since a query in one is asked once for each `expand`."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._expansions = 0
+
+    def declarations(
+        self, tokens: Sequence[str], outer: Mapping[str, tuple[list[str], Sequence[str]]]
+    ) -> Iterator[list[str]]:
+        macros = dict(outer)
+        index = 0
+        while index < len(tokens):
+            is_block = tokens[index] in ("def", "proof")
+            end = _find(tokens, "{" if is_block else ".", index)
+            head = list(tokens[index:end])
+            index = (closing(tokens, end) if is_block else end) + 1
+            match head:
+                case ["def", name, "(", *parameters, ")"]:
+                    macros[name] = (parameters[::2], tokens[end + 1 : index - 1])
+                case ["expand", name, "(", *arguments, ")"] if name in macros:
+                    self._count_expansion()
+                    given = dict(zip(macros[name][0], arguments[::2], strict=False))
+                    others = {key: value for key, value in macros.items() if key != name}
+                    yield from self.declarations([given.get(t, t) for t in macros[name][1]], others)
+                case [_, *_]:
+                    yield head
+
+    def _count_expansion(self) -> None:
+        self._expansions += 1
+        if self._expansions > _MOST_EXPANSIONS:
+            raise InputError(f"{self._path} expands more than {_MOST_EXPANSIONS:,} macros")
+
+
+def _find(tokens: Sequence[str], wanted: str, start: int) -> int:
+    return next((index for index in range(start, len(tokens)) if tokens[index] == wanted), len(tokens))
+
+
+def _queries(declaration: list[str]) -> Iterator[ProVerifQuery]:
+    keyword, parts = declaration[0], split(declaration[1:], ";")
+    if keyword not in ("query", "noninterf", "weaksecret") or not parts:
+        return
+    types = _variable_types(parts.pop(0)) if parts[0][1:2] in ([":"], [","]) and ":" in parts[0] else {}
+    for part in parts:
+        if part[0] == "putbegin":
+            continue
+        kind = "secret" if part[0] == "secret" else keyword
+        body = part if kind == "secret" else _without_options(part)
+        used = [name for name in dict.fromkeys(body) if name in types]
+        binders = ", ".join(f"{name}: {types[name]}" for name in used)
+        bound = (name for before, name in pairwise(body) if before == "let")
+        yield ProVerifQuery(
+            name=spaced(_without_event_arguments(body if keyword == "query" else [keyword, *body])),
+            statement=f"{keyword} {binders}; {spaced(body)}" if used else f"{keyword} {spaced(body)}",
+            kind=kind,
+            tokens=tuple(body),
+            variables=frozenset((*used, *bound)),
+        )
+
+
+def _variable_types(tokens: list[str]) -> dict[str, str]:
+    """From `x, y: key, z: host`."""
+    types, kind = {}, ""
+    for part in reversed(split(tokens, ",")):
+        kind = part[-1] if ":" in part else kind
+        types[part[0]] = kind
+    return types
+
+
+def _without_options(tokens: list[str]) -> list[str]:
+    """`[induction]` and its like say how to prove a query, not what it is. `new n[x = y]` stays."""
+    if tokens[-1] != "]" or "[" not in tokens:
+        return tokens
+    start = len(tokens) - 1 - tokens[::-1].index("[")
+    return tokens if tokens[start - 2 : start - 1] == ["new"] or start == 0 else tokens[:start]
+
+
+def _without_event_arguments(tokens: list[str]) -> Iterator[str]:
+    index = 0
+    while index < len(tokens):
+        if index >= 3 and tokens[index] == tokens[index - 2] == "(" and tokens[index - 3].endswith("event"):
+            index = closing(tokens, index)
+        else:
+            yield tokens[index]
+        index += 1
+
+
+def _equivalence(tokens: list[str]) -> ProVerifQuery:
+    """What is compared is its wording."""
+    if EQUIVALENCE in tokens:
+        compared = spaced(tokens[tokens.index(EQUIVALENCE) + 1 :])
+    else:
+        starts = (index for index, token in enumerate(tokens) if token in ("choice", "diff"))
+        compared = ", ".join(spaced(tokens[start : closing(tokens, start + 1) + 1]) for start in starts)
+    return ProVerifQuery(name=EQUIVALENCE, statement=f"{EQUIVALENCE} {compared}", kind=EQUIVALENCE)
+
+
+def _named(queries: list[ProVerifQuery]) -> tuple[ProVerifQuery, ...]:
+    """Queries that would share a name keep their arguments, and true duplicates are numbered."""
+    shared = {name for name, count in Counter(query.name for query in queries).items() if count > 1}
+    seen: Counter[str] = Counter()
+    named = []
+    for query in queries:
+        name = spaced(query.tokens) if query.name in shared and query.kind == "query" else query.name
+        seen[name] += 1
+        named.append(replace(query, name=name if seen[name] == 1 else f"{name} #{seen[name]}"))
+    return tuple(named)

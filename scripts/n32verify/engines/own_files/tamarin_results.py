@@ -1,0 +1,104 @@
+"""What Tamarin said about a user's file. It calls a lemma verified even when one that it used is false."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from n32verify.engines.interface import Answer, Finding, Output
+from n32verify.engines.own_files.tamarin_source import Lemma, TamarinFile
+
+_SUMMARY = re.compile(r"^={20,}\nsummary of summaries:\n(.*)^={20,}$", re.MULTILINE | re.DOTALL)
+_RESULT = re.compile(
+    r"^\s*(?:(?:[LR]HS ?:|DiffLemma:)\s+)?(\w+) (?:\((all-traces|exists-trace)\))?: (.+) \(\d+ steps\)$",
+    re.MULTILINE,
+)
+_WARNING_HEADING = re.compile(r"^(\S.*?) *\n={4,}$", re.MULTILINE)
+# It only says that Tamarin gave up on an optional check, and comes and goes with the machine's load.
+_HARMLESS_WARNING = "Derivation checks timed out"
+_GENERATED_SOURCES = "AUTO_typing"
+
+
+class _Line(NamedTuple):
+    quantifier: str
+    status: str
+
+
+_Lines = dict[str, list[_Line]]
+"""By lemma. In a diff theory a lemma has a line for each side."""
+
+
+def read_results(file: TamarinFile, output: Output) -> dict[str, Finding]:
+    summary = _SUMMARY.search(output.text)
+    lines: _Lines = defaultdict(list)
+    for name, quantifier, status in _RESULT.findall(summary[1] if summary else ""):
+        lines[name].append(_Line(quantifier, status))
+    if fault := _fault(file, output, summary[1] if summary else None, lines):
+        return {lemma.name: Finding(Answer.ERROR, detail=fault) for lemma in file.queries}
+    return {lemma.name: _finding(file, lemma, lines) for lemma in file.queries}
+
+
+def _fault(file: TamarinFile, output: Output, summary: str | None, lines: _Lines) -> str:
+    if output.status != 0 or summary is None:
+        where = re.search(r'"[^"\n]+" \(line \d+, column \d+\):(?:\n.+){1,3}', output.text)
+        if complaint := where or re.search(r"^tamarin-prover: .+", output.text, re.MULTILINE):
+            return f"Tamarin refused the file: {' '.join(complaint[0].split())}"
+        return (
+            f"Tamarin exited with status {output.status}" if output.status else "Tamarin printed no summary"
+        )
+    is_harmless = "WARNING: 1 wellformedness" in summary and _HARMLESS_WARNING in output.text
+    if "WARNING" in summary and not is_harmless:
+        report = output.text.rpartition("the following wellformedness checks failed")[2].partition("\n*/")[0]
+        return f"Tamarin warns of an ill-formed theory: {'; '.join(_WARNING_HEADING.findall(report))}"
+    generated = (_GENERATED_SOURCES, *(f"{q.name}_" for q in file.queries if q.kind == "accountability"))
+    known = {lemma.name for lemma in file.queries}
+    if unseen := [name for name in lines if name not in known and not name.startswith(generated)]:
+        return f"Tamarin decided a lemma `{unseen[0]}` that n32verify did not find in the file"
+    return ""
+
+
+def _finding(file: TamarinFile, lemma: Lemma, lines: _Lines) -> Finding:
+    if lemma.kind == "accountability":
+        return Finding(Answer.UNKNOWN, detail="accountability lemmas need a check by hand, so are not judged")
+    own = lines.get(lemma.name)
+    if not own:
+        return Finding(Answer.ERROR, detail="Tamarin gave no result for this lemma")
+    # A trace that was found stands, whatever was assumed on the way to it.
+    if any(line.status == "falsified - found trace" for line in own):
+        return Finding(Answer.BROKEN, detail="the two sides are not diff-equivalent" * (lemma.kind == "diff"))
+    if all(line == ("exists-trace", "verified") for line in own):
+        return Finding(Answer.HOLDS)
+    if unfinished := [line for line in own if line.status not in ("verified", "falsified - no trace found")]:
+        return Finding(Answer.UNKNOWN, detail=f"Tamarin says: {unfinished[0].status}")
+    if helper := _unproved_helper(file, lemma, lines):
+        return Finding(Answer.UNKNOWN, detail=f"the proof may rest on `{helper}`, which is not proved")
+    if all(line.status == "verified" for line in own):
+        return Finding(Answer.HOLDS)
+    return Finding(Answer.UNREACHABLE, detail="Tamarin shows that there is no such trace")
+
+
+def _unproved_helper(file: TamarinFile, lemma: Lemma, lines: _Lines) -> str | None:
+    def is_verified(name: str) -> bool:
+        return name in lines and all(line.status == "verified" for line in lines[name])
+
+    pending, seen = [lemma], {lemma.name}
+    while pending:
+        for helper in _helpers(file, pending.pop()):
+            if not is_verified(helper.name):
+                return helper.name
+            if helper.name not in seen:
+                seen.add(helper.name)
+                pending.append(helper)
+    generated = (name for name in lines if name.startswith(_GENERATED_SOURCES) and not lemma.is_sources)
+    return next((name for name in generated if not is_verified(name)), None)
+
+
+def _helpers(file: TamarinFile, lemma: Lemma) -> Iterator[Lemma]:
+    """Sources lemmas hold for every other kind of lemma, and reused ones for those that follow them."""
+    position = file.queries.index(lemma)
+    for index, other in enumerate(file.queries):
+        # In a diff theory Tamarin ignores `hide_lemma`.
+        is_hidden = not file.is_diff and lemma.attributes & {f"hide_lemma={other.name}", "hide_lemma=ALL"}
+        is_reused = other.is_reused and (index < position or lemma.kind == "diff") and not is_hidden
+        if (other.is_sources and is_reused) if lemma.is_sources else (other.is_sources or is_reused):
+            yield other

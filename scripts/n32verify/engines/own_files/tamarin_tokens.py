@@ -1,0 +1,105 @@
+"""A `.spthy` file as Tamarin sees it: with `#include`, `#define` and `#ifdef` carried out."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from n32verify.engines.own_files.bundle import Bundle
+from n32verify.engines.own_files.tokens import Scanner, spaced, split
+from n32verify.errors import InputError
+from n32verify.protocol.location import Location
+
+_TOKEN = re.compile(
+    r"(?P<skip>\s+|//[^\n]*|[A-Za-z]+\{\*(?:[^*\\]|\\.)*\*\})"
+    r"|\#(?:include|define|ifdef|else|endif)\b|all-traces|exists-trace|'[^'\n]+'|\w+|==>|<=>"
+)
+_BEFORE_A_FORMULA = (":", "all-traces", "exists-trace", "for")
+_DEEPEST_INCLUDE = 30
+_MOST_INCLUDES = 1000
+
+
+class Preprocessor:
+    """A quoted formula or string is one token, quotes and all."""
+
+    def __init__(self, bundle: Bundle, flags: Iterable[str]) -> None:
+        self._bundle = bundle
+        self._flags = set(flags)
+        self._includes = 0
+        self.tokens: list[str] = []
+        self.oracles: list[Path] = []
+
+    def read(self, path: Path, chain: tuple[Path, ...] = (), asked_at: Location | None = None) -> None:
+        scanner = Scanner(path, self._bundle.text(path, asked_at), _TOKEN, ("/*", "*/"))
+        for token in scanner:
+            if token == "#include":
+                self._include(scanner, (*chain, path))
+            elif token == "#define":
+                self._flags.add(scanner.next())
+            elif token == "#ifdef":
+                if not self._condition(scanner):
+                    scanner.skip_past(r"#\s*(?:else|endif)", "`#endif`")
+            elif token == "#else":
+                scanner.skip_past("#endif", "`#endif`")
+            elif token == '"':
+                self.tokens.append(self._quoted(scanner))
+            elif token != "#endif":
+                self.tokens.append(token)
+                if token in ("o", "O") and self.tokens[-3:-2] == ["heuristic"]:
+                    self._note_oracle(scanner)
+                elif token == "end" and not chain and _stands_alone(scanner):
+                    return
+
+    def _include(self, scanner: Scanner, chain: tuple[Path, ...]) -> None:
+        where = scanner.location()
+        if scanner.next() != '"':
+            raise InputError("`#include` needs a path in double quotes", where)
+        path = _beside(scanner, scanner.skip_past('"', "a quote")[:-1].strip(), where)
+        self._includes += 1
+        if path.resolve() in (each.resolve() for each in chain):
+            raise InputError(f"{path} includes itself", where)
+        if len(chain) > _DEEPEST_INCLUDE or self._includes > _MOST_INCLUDES:
+            raise InputError(f"more than {_MOST_INCLUDES} includes, or {_DEEPEST_INCLUDE} in a chain", where)
+        self.read(path, chain, where)
+
+    def _condition(self, scanner: Scanner) -> bool:
+        tokens = [scanner.next()]
+        while tokens[-1] in ("not", "&", "|") or scanner.peek() in ("&", "|", "\u2227", "\u2228"):
+            tokens.append(scanner.next())
+        plain = [{"\u2227": "&", "\u2228": "|"}.get(token, token) for token in tokens]
+        if plain[-1] == "\u00ac":
+            plain[-1:] = ["not", scanner.next()]
+        return any(
+            all((literal[-1] in self._flags) != (len(literal) > 1) for literal in split(alternative, "&"))
+            for alternative in split(plain, "|")
+        )
+
+    def _quoted(self, scanner: Scanner) -> str:
+        is_text = "export" in self.tokens[-3:-2] or "configuration" in self.tokens[-2:-1]
+        if is_text or not self.tokens or self.tokens[-1] not in _BEFORE_A_FORMULA:
+            return '"' + scanner.skip_past(r'(?<!\\)"' if is_text else '"', "a quote")
+        where = scanner.location()
+        formula: list[str] = []
+        for token in scanner:
+            if token == '"':
+                return f'"{spaced(formula)}"'
+            formula.append(token)
+        raise InputError("this formula is never closed by a quote", where)
+
+    def _note_oracle(self, scanner: Scanner) -> None:
+        if named := re.compile(r' *"([^"\n]+)"').match(scanner.text, scanner.position):
+            self.oracles.append(_beside(scanner, named[1], scanner.location()))
+        else:
+            names = (scanner.path.name.partition(".")[0] + ".oracle", "oracle")
+            self.oracles += [scanner.path.with_name(name) for name in names]
+
+
+def _beside(scanner: Scanner, name: str, where: Location) -> Path:
+    if Path(name).is_absolute():
+        hint = "give it relative to this file, so that it means the same on every machine"
+        raise InputError(f"the path {name} is absolute", where, hint)
+    return scanner.path.parent / name
+
+
+def _stands_alone(scanner: Scanner) -> bool:
+    """Tamarin ignores what follows the theory's `end`, but `end` is not reserved."""
+    return scanner.location().text.rstrip() == "end"

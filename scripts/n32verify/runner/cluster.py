@@ -1,0 +1,155 @@
+"""Running jobs on a Dask cluster. Each worker runs them as this machine would, and says what it ran."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Any
+from uuid import uuid4
+
+import distributed
+
+from n32verify.errors import InputError
+from n32verify.runner import remote
+from n32verify.runner.catalog import ENGINE_NAMES
+from n32verify.runner.fingerprint import code_fingerprint
+from n32verify.runner.jobs import Report
+from n32verify.runner.pool import Observer, Ticket
+from n32verify.runner.results import Verdict
+from n32verify.runner.settings import Settings
+
+_CONNECTION_PATIENCE = 10.0
+# How long a cluster may be without a worker that can run a job: time for one to be restarted.
+_WORKER_PATIENCE = 30.0
+_TICK = 0.5
+_MOST_ATTEMPTS = 4
+_DASK: Any = distributed  # It has few type annotations.
+
+
+@contextmanager
+def connected(settings: Settings) -> Iterator["Cluster"]:
+    try:
+        client = _DASK.Client(settings.scheduler, timeout=_CONNECTION_PATIENCE, set_as_default=False)
+    except (OSError, ValueError) as error:
+        hint = "give the address that `dask scheduler` prints, such as tcp://HOST:8786"
+        raise InputError(f"cannot reach a scheduler at {settings.scheduler}: {error}", hint=hint) from None
+    with client:
+        yield Cluster(client, settings)
+
+
+@dataclass
+class _Placed:
+    ticket: Ticket
+    attempt: int = 0
+    future: Any = None
+    workers: frozenset[str] = frozenset()
+
+
+class Cluster:
+    def __init__(self, client: Any, settings: Settings) -> None:
+        self._client = client
+        self._settings = settings
+        self._offers: dict[str, Mapping[str, remote.Offer]] = {}
+        self._versions: dict[str, str] = {}
+        self._last_served: dict[str, float] = {}
+        self._survey()
+        deadline = time.monotonic() + _WORKER_PATIENCE
+        while not self._offers and time.monotonic() < deadline:
+            time.sleep(_TICK)
+            self._survey()
+        if not any(self.version(engine) for engine in ENGINE_NAMES):
+            raise InputError(
+                f"the cluster at {settings.scheduler} has no worker with this release of n32verify",
+                hint="install the same n32verify wherever you start `dask worker`",
+            )
+
+    def version(self, engine: str) -> str:
+        """The one that most workers have. Only they get its jobs, so that a run has one version."""
+        if not self._versions.get(engine):
+            offers = (offers[engine] for offers in self._offers.values() if engine in offers)
+            counts = Counter(offer.version for offer in offers if offer.code == code_fingerprint(engine))
+            self._versions[engine] = max(counts, key=lambda each: (counts[each], each), default="")
+        return self._versions[engine]
+
+    def run(self, tickets: Sequence[Ticket], observer: Observer) -> None:
+        """Leaving early closes the client, which cancels the jobs."""
+        pending = {ticket.number: _Placed(ticket) for ticket in tickets}
+        self._last_served = {engine: time.monotonic() for engine in ENGINE_NAMES if self.version(engine)}
+        while pending:
+            for priority, placed in enumerate(list(pending.values())):
+                if report := self._attend(placed, -priority):
+                    observer.finished(pending.pop(placed.ticket.number).ticket, report)
+            futures = [placed.future for placed in pending.values() if placed.future is not None]
+            try:
+                self._wait(futures, _TICK if pending else 0)
+                self._survey()
+                observer.running(self._running(pending.values()))
+            except Exception as error:
+                if self._client.status == "running" and not isinstance(error, OSError):
+                    raise
+                for placed in pending.values():
+                    lost = placed.ticket.job.failure(Verdict.ERROR, "the scheduler was lost")
+                    observer.finished(placed.ticket, lost)
+                return
+
+    def _wait(self, futures: list[Any], seconds: float) -> None:
+        if not futures:
+            time.sleep(seconds)
+            return
+        with suppress(TimeoutError), self._client.as_current():
+            _DASK.wait(futures, timeout=seconds, return_when="FIRST_COMPLETED")
+
+    def _survey(self) -> None:
+        """Ask each new worker what it has, and forget those that have gone."""
+        present = set(self._client.nthreads())
+        self._offers = {address: offers for address, offers in self._offers.items() if address in present}
+        for address in present - set(self._offers):
+            try:
+                self._offers[address] = self._client.run(remote.offers, workers=[address])[address]
+            except Exception:
+                # It has died since, or has no n32verify, or one that does not understand the question.
+                self._offers[address] = {}
+
+    def _wanted(self, engine: str) -> remote.Offer:
+        return remote.Offer(self.version(engine), code_fingerprint(engine))
+
+    def _attend(self, placed: _Placed, priority: int) -> Report | None:
+        """Collect the job's report, or see that the job is with workers that can still run it."""
+        job = placed.ticket.job
+        wanted = self._wanted(job.engine)
+        fit = frozenset(
+            address for address, offers in self._offers.items() if offers.get(job.engine) == wanted
+        )
+        if placed.future is not None and placed.future.done():
+            try:
+                report: Report = placed.future.result(timeout=_WORKER_PATIENCE)
+            except Exception as error:
+                placed.future, placed.attempt = None, placed.attempt + 1
+                if placed.attempt >= _MOST_ATTEMPTS:
+                    return job.failure(Verdict.ERROR, f"the cluster could not run the job: {error}")
+            else:
+                return report
+        if fit:
+            self._last_served[job.engine] = time.monotonic()
+        elif time.monotonic() - self._last_served.get(job.engine, -float("inf")) > _WORKER_PATIENCE:
+            return job.failure(
+                Verdict.ERROR, f"no worker of the cluster has {job.engine} {wanted.version}".strip()
+            )
+        if fit and (placed.future is None or not placed.workers & fit):
+            placed.workers = fit
+            placed.future = self._client.submit(
+                remote.perform,
+                remote.Order(placed.ticket, replace(self._settings, scheduler=None, log_folder=None), wanted),
+                key=f"n32verify-{uuid4().hex}",
+                workers=sorted(fit),
+                priority=priority,
+            )
+        return None
+
+    def _running(self, pending: Iterable[_Placed]) -> list[Ticket]:
+        """Those that the scheduler has handed to a worker."""
+        keys = {key for keys in self._client.processing().values() for key in keys}
+        return [
+            placed.ticket for placed in pending if placed.future is not None and placed.future.key in keys
+        ]
