@@ -34,7 +34,7 @@ def _show(console: Console, table: tables.Table) -> None:
         is_figure = index > 0 and index not in table.wordy
         # Headings and prose wrap, so that figures and names do not.
         cells = [row[index] for row in table.rows]
-        is_prose = index in table.wordy and any(" " in cell for cell in cells)
+        is_prose = not is_figure and any(" " in cell for cell in cells)
         width = max(map(len, (*heading.split(), *cells)))
         grid.add_column(
             Text(heading),
