@@ -150,7 +150,7 @@ def _unexpected_token(source: Source, error: UnexpectedToken) -> InputError:
         hint = f"`{line[0]}` is a keyword: choose another name"
     elif line and line[0].type == "CHECK" and not any(each.type == "COLON" for each in line):
         hint = "a check has a label: `check label: a == b`"
-    elif token.type == "NUMBER" and "STRING" in error.expected:
+    elif token.isdigit() and "STRING" in error.expected:
         hint = f'write a number as a string: "{token}"'
     return InputError(f"unexpected {found.removeprefix('the ')}", where, hint)
 

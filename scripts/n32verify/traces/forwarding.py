@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from enum import IntEnum
 
 from n32verify.protocol import steps
 from n32verify.protocol.terms import Var
@@ -10,12 +11,27 @@ from n32verify.traces.trace import Action, Move
 from n32verify.traces.values import Stop
 
 
+class Rank(IntEnum):
+    """Low for what the designer most likely meant."""
+
+    LOCAL = 0
+    MEANT = 1
+    REPEATED = 2
+    STRAY = 3
+    """The message has another label than the receive."""
+
+
 @dataclass(frozen=True)
 class Choice:
     move: Move
     position: int = -1
-    rank: int = 0
-    """Low for what the designer most likely meant: an undelivered message with the receive's label."""
+    rank: Rank = Rank.LOCAL
+
+
+def message_label(step: steps.Step) -> str:
+    """A send and a receive with one label are meant for each other. Unlabelled ones share the empty one."""
+    label = step.name.partition(" ")[2]
+    return "" if label.isdigit() else label
 
 
 def choices(machine: Machine, actor: str) -> Iterator[Choice]:
@@ -27,11 +43,15 @@ def choices(machine: Machine, actor: str) -> Iterator[Choice]:
             yield Choice(replace(machine.forced_move(actor), subject=entry), state.position)
     elif isinstance(step, steps.Receive):
         delivered = {event.move.recipe for event in machine.events}
+        label = message_label(step)
+        has_counterpart = any(
+            message_label(s) == label for _, s in machine.problem.protocol.steps(steps.Send)
+        )
         for event in machine.events:
             if event.move.action is Action.SENDS and event.move.actor != actor and event.step:
                 handle = Var(event.move.subject)
-                other_label = event.step.name.split()[1:] != step.name.split()[1:]
-                rank = 1 + 2 * other_label + (handle in delivered)
+                is_stray = has_counterpart and message_label(event.step) != label
+                rank = Rank.STRAY if is_stray else Rank.REPEATED if handle in delivered else Rank.MEANT
                 yield Choice(Move(actor, Action.RECEIVES, recipe=handle), state.position, rank)
 
 

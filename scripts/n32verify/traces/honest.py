@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 
 from n32verify.protocol import steps
 from n32verify.protocol.model import Protocol
 from n32verify.protocol.problem import Problem
 from n32verify.protocol.scenarios import Scenario
 from n32verify.traces.execution import HonestRun
-from n32verify.traces.forwarding import attempt, choices
+from n32verify.traces.forwarding import Rank, attempt, choices
 from n32verify.traces.machine import Machine
 from n32verify.traces.sticking import explain
 from n32verify.traces.trace import Move
@@ -31,6 +31,15 @@ def _casts(protocol: Protocol) -> list[Counter[str]]:
     return casts
 
 
+@dataclass(frozen=True)
+class _State:
+    machine: Machine
+    declined: frozenset[tuple[Move, int]] = frozenset()
+    """Moves that an earlier branch has made, and so has covered."""
+    has_strayed: bool = False
+    """How far such a run gets says nothing of where the mistake is."""
+
+
 class _Search:
     def __init__(self, protocol: Protocol, required: Counter[str]) -> None:
         listening = {role.name for role, _ in protocol.steps(steps.Receive)}
@@ -40,36 +49,32 @@ class _Search:
             for number in range(required[role.name] or role.name not in listening)
         ]
         self._required = [actor for actor in self._actors if actor.partition("#")[0] in required]
-        self._furthest = Machine(Problem(protocol, Scenario(id="honest"), ()))
+        self._start = Machine(Problem(protocol, Scenario(id="honest"), ()))
 
     def run(self) -> HonestRun:
-        pending: list[Iterator[tuple[Machine, frozenset[Move]]]] = [iter([(self._furthest, frozenset())])]
+        furthest = self._start
+        pending = [iter([_State(self._start)])]
         for _ in range(_MOST_STATES):
             while pending and (state := next(pending[-1], None)) is None:
                 pending.pop()
             if not pending or state is None:
                 break
-            machine, declined = state
-            if not self._unfinished(machine):
-                return HonestRun(machine.execution())
-            self._furthest = max(self._furthest, machine, key=lambda each: len(each.events))
-            pending.append(self._successors(machine, declined))
-        unfinished = self._unfinished(self._furthest)
-        return HonestRun(self._furthest.execution(), explain(self._furthest, unfinished, self._actors))
+            if not self._unfinished(state.machine):
+                return HonestRun(state.machine.execution())
+            if not state.has_strayed and len(state.machine.events) > len(furthest.events):
+                furthest = state.machine
+            pending.append(self._successors(state))
+        return HonestRun(furthest.execution(), explain(furthest, self._unfinished(furthest), self._actors))
 
     def _unfinished(self, machine: Machine) -> list[str]:
         return [a for a in self._required if a not in machine.running or machine.running[a].next_step]
 
-    def _successors(
-        self, machine: Machine, declined: frozenset[Move]
-    ) -> Iterator[tuple[Machine, frozenset[Move]]]:
-        """Each move that can be made now, best first. One that was declined in favour of another is not
-        offered to that instance again: the branch in which it was made has covered it."""
-        offers = [offer for actor in self._actors for offer in choices(machine, actor)]
+    def _successors(self, state: _State) -> Iterator[_State]:
+        offers = [offer for actor in self._actors for offer in choices(state.machine, actor)]
+        declined = state.declined
         for offer in sorted(offers, key=lambda each: each.rank):
-            move = replace(offer.move, actor=f"{offer.move.actor} at {offer.position}")
-            if move not in declined:
-                after, stop = attempt(machine, offer.move)
+            if (offer.move, offer.position) not in declined:
+                after, stop = attempt(state.machine, offer.move)
                 if stop is None:
-                    yield after, declined
-                    declined |= {move}
+                    yield _State(after, declined, state.has_strayed or offer.rank is Rank.STRAY)
+                    declined |= {(offer.move, offer.position)}

@@ -1,11 +1,15 @@
 """Cuts a plan down until no move, session or leak can go."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
 
+from n32verify.protocol.terms import ATTACKER, Term, rewrite
+from n32verify.traces.forwarding import message_label
 from n32verify.traces.plans import OPENING, Performance, Plan
+from n32verify.traces.trace import Action
 from n32verify.traces.values import Stop
 
 
@@ -15,7 +19,8 @@ def minimise(performance: Performance, carry_out: Callable[[Plan], Performance])
     def attempt(plan: Plan) -> bool:
         nonlocal performance
         with suppress(Stop):
-            if (smaller := carry_out(plan)).kind is performance.kind:
+            smaller = carry_out(plan)
+            if smaller.kind is performance.kind and _effort(smaller) < _effort(performance):
                 performance = smaller
                 return True
         return False
@@ -27,6 +32,14 @@ def minimise(performance: Performance, carry_out: Callable[[Plan], Performance])
                 pass
         if performance is before and not any(map(attempt, _simplifications(performance))):
             return performance
+
+
+def _effort(performance: Performance) -> tuple[int, int, int]:
+    """It falls with each change that is kept, so the cutting ends."""
+    events = performance.machine.events
+    sent = {event.value for event in events if event.move.action is Action.SENDS}
+    built = sum(event.move.action is Action.RECEIVES and event.value not in sent for event in events)
+    return len(performance.plan.moves), -len(performance.plan.unused_leaks), built
 
 
 def _latest_last(plan: Plan) -> list[str]:
@@ -51,6 +64,22 @@ def _simplifications(performance: Performance) -> Iterator[Plan]:
     for first, second in combinations(opened, 2):
         if first.role == second.role:
             yield _merged(plan, first.key, second.key)
+    yield from _with_a_message_forwarded(performance)
+
+
+def _with_a_message_forwarded(performance: Performance) -> Iterator[Plan]:
+    """An attacker who changes a message for no reason misleads the reader."""
+    plan, sent = performance.plan, defaultdict[str, list[Term]](list)
+    honest = (event for event in performance.machine.events if event.move.actor != ATTACKER)
+    for index, event in enumerate(honest):
+        alike = sent[message_label(event.step)] if event.step else []
+        if event.move.action is Action.SENDS and event.value:
+            alike.append(event.value)
+        elif event.move.action is Action.RECEIVES and event.value not in alike:
+            for message in reversed(alike):
+                planned = rewrite(message, lambda term: performance.planned_names.get(term, term))
+                forwarded = replace(plan.moves[index], value=planned)
+                yield replace(plan, moves=(*plan.moves[:index], forwarded, *plan.moves[index + 1 :]))
 
 
 def _merged(plan: Plan, kept: str, dropped: str) -> Plan:

@@ -43,6 +43,8 @@ class Performance:
     kind: AttackKind
     culprits: tuple[int, ...]
     thefts: tuple[Origin, ...]
+    planned_names: Mapping[Term, Term]
+    """What the plan calls each name of the run."""
 
 
 def carry_out(plan: Plan, problem: Problem, prop: Property, evaluator: Evaluator) -> Performance:
@@ -54,7 +56,9 @@ def carry_out(plan: Plan, problem: Problem, prop: Property, evaluator: Evaluator
         performer.reveal(prop.label)
     for kind in prop.attack_kinds:
         if culprits := violation(performer.machine.events, prop, kind):
-            return Performance(plan, performer.machine, kind, culprits, tuple(performer.thefts))
+            return Performance(
+                plan, performer.machine, kind, culprits, tuple(performer.thefts), performer.planned_names()
+            )
     raise Stop(f"its steps are possible, but they do not break {prop.id}")
 
 
@@ -101,6 +105,11 @@ class _Performer:
             ):
                 self.machine.perform(Move(ATTACKER, Action.REVEALS, recipe=recipe))
                 return
+
+    def planned_names(self) -> dict[Term, Term]:
+        made = (each.value for each in self.machine.made.values())
+        names: dict[Term, Term] = {new: old for old, new in self._renamed.items() if isinstance(old, Name)}
+        return names | {n: Name(self._keys[n.owner], n.variable) for n in made if isinstance(n, Name)}
 
     def _open(self, session: Session) -> None:
         actor = (

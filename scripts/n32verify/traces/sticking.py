@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from n32verify.protocol import steps
 from n32verify.protocol.folding import Folder
 from n32verify.protocol.terms import POWER, TUPLE, App, Name, Term, show, subterms
-from n32verify.traces.forwarding import attempt, choices
+from n32verify.traces.forwarding import Rank, attempt, choices
 from n32verify.traces.machine import Machine, Running
 from n32verify.traces.values import Stop
 
@@ -15,9 +15,9 @@ _MOST_SYMBOLS_SHOWN = 24
 def explain(machine: Machine, unfinished: Sequence[str], actors: Sequence[str]) -> str:
     """The likeliest cause is a failure on a message that was meant for the instance, however far it got."""
     failures = [failure for actor in actors for failure in _failures(machine, actor)]
-    failures = [failure for failure in failures if failure[0][0] <= 1 or failure[1] in unfinished]
-    starved = [actor for actor in unfinished if not any(choices(machine, actor))]
-    if failures and (min(rank for (rank, _), *_ in failures) <= 1 or not starved):
+    failures = [failure for failure in failures if failure[0][0] <= Rank.MEANT or failure[1] in unfinished]
+    starved = [actor for actor in unfinished if all(c.rank is Rank.STRAY for c in choices(machine, actor))]
+    if failures and (min(rank for (rank, _), *_ in failures) <= Rank.MEANT or not starved):
         _, actor, after, stop = min(failures, key=lambda failure: failure[0])
         state = after.running[actor]
         return f"{_where(state)}: {stop}{_difference(after, actor, stop)}"
