@@ -45,7 +45,7 @@ ONE_SIDED = {
     "a signature's context": (
         "full",
         ("sign(key, server_signed(", "sign(key, client_signed("),
-        ["`check server_verify`", "server CertificateVerify", "client CertificateVerify"],
+        ["`check server_verify`", "`client` has `server_signed(offer)`", "`client_signed(offer)`"],
     ),
     "a missing part": (
         "psk-only",

@@ -21,7 +21,7 @@ def explain(machine: Machine, unfinished: Sequence[str], actors: Sequence[str]) 
         _, actor, after, stop = min(failures, key=lambda failure: failure[0])
         state = after.running[actor]
         return f"{_where(state)}: {stop}{_difference(after, actor, stop)}"
-    actor = min(starved or unfinished, key=lambda each: each not in machine.running)
+    actor = min(starved or unfinished, key=lambda each: _waits_for_a_message(machine, each))
     if actor not in machine.running:
         return f"the honest run sticks: nothing that runs starts role `{actor.partition('#')[0]}`"
     step = machine.running[actor].next_step
@@ -31,6 +31,11 @@ def explain(machine: Machine, unfinished: Sequence[str], actors: Sequence[str]) 
         else "nothing is sent to it"
     )
     return f"{_where(machine.running[actor])}: {lack}"
+
+
+def _waits_for_a_message(machine: Machine, actor: str) -> bool:
+    """That is more often the effect of a mistake than its place."""
+    return actor in machine.running and isinstance(machine.running[actor].next_step, steps.Receive)
 
 
 def _failures(machine: Machine, actor: str) -> Iterator[tuple[tuple[int, int], str, Machine, Stop]]:
