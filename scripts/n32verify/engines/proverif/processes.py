@@ -6,6 +6,7 @@ from enum import Enum, auto
 from graphlib import TopologicalSorter
 
 from n32verify.engines.proverif.events import Events
+from n32verify.engines.proverif.freshness import name_arguments
 from n32verify.engines.proverif.layout import code, comment, commented
 from n32verify.engines.proverif.names import Names
 from n32verify.engines.proverif.syntax import PatternWriter, call, term_text, typed
@@ -16,6 +17,8 @@ from n32verify.protocol.scenarios import Timing
 from n32verify.protocol.terms import Term
 
 _INDENT = "  "
+# Counting events needs only their sessions, not the inputs that ProVerif would otherwise record with each.
+_BY_SESSION = "[]"
 
 
 class Effect(Enum):
@@ -60,6 +63,7 @@ class _Writer:
         self._lines: list[tuple[str, str]] = []
         self._actions: list[Action] = []
         self._index = 0
+        self._name_arguments = name_arguments(problem.protocol, role)
         self._made: Counter[str] = Counter()
 
     def write(self) -> Process:
@@ -85,6 +89,14 @@ class _Writer:
     def _terms(self, *terms: Term) -> list[str]:
         return [term_text(self._names, term) for term in terms]
 
+    def _condition(self, comparisons: dict[str, Term]) -> str:
+        return " && ".join(f"{part} = {term_text(self._names, term)}" for part, term in comparisons.items())
+
+    def _restriction(self, identifier: str) -> str:
+        inputs = self._name_arguments[self._index]
+        arguments = "" if inputs is None else f"[{', '.join(map(self._names.variable, inputs))}]"
+        return f"new {identifier}{arguments}: bitstring;"
+
     def _fresh(self, stem: str) -> str:
         self._made[stem] += 1
         return self._names.ours(stem if self._made[stem] == 1 else f"{stem}_{self._made[stem]}")
@@ -105,9 +117,9 @@ class _Writer:
                 pattern = patterns.text(step.pattern, needs_type=True)
                 self._emit(f"in({names.channel}, {pattern});", ("in", Effect.RUNS))
             case steps.Begin():
-                self._event(call(events.begin(step.label), self._terms(*step.args)))
+                self._event(call(events.begin(step.label), self._terms(*step.args)) + _BY_SESSION)
             case steps.End():
-                self._event(call(events.end(step.label), self._terms(*step.args)), step.peers)
+                self._event(call(events.end(step.label), self._terms(*step.args)) + _BY_SESSION, step.peers)
             case steps.Secret():
                 self._event(call(events.secret(step.label), self._terms(step.term)), step.peers)
             case steps.Put():
@@ -122,14 +134,14 @@ class _Writer:
             case steps.Start():
                 started = call(names.role(step.role), self._terms(*step.args))
                 self._emit(f"({'!' if step.many else ''}{started}) |", ("start", Effect.RUNS))
-        if patterns.conditions and not isinstance(step, steps.Lookup):
-            self._emit(f"if {' && '.join(patterns.conditions)} then")
+        if patterns.comparisons and not isinstance(step, steps.Lookup):
+            self._emit(f"if {self._condition(patterns.comparisons)} then")
         for variable, whole in patterns.aliases.items():
             self._emit(f"let {names.variable(variable)} = {term_text(names, whole)} in")
 
     def _new(self, step: steps.New) -> None:
         name = self._names.variable(step.variable)
-        self._emit(f"new {name}: bitstring;", ("new", Effect.RUNS))
+        self._emit(self._restriction(name), ("new", Effect.RUNS))
         if step.honest and self._events.has_guards:
             self._emit(f"insert {self._events.honest}({name});", ("insert", Effect.NOTHING))
         if step.public or step.honest:
@@ -151,13 +163,16 @@ class _Writer:
         columns, serial = [key, value], ""
         if step.store in self._events.taken_stores:
             columns.insert(0, serial := self._fresh("entry"))
-            self._emit(f"new {serial}: bitstring;", ("new", Effect.NOTHING))
+            self._emit(self._restriction(serial), ("new", Effect.NOTHING))
         self._emit(f"insert {call(self._names.store(step.store), columns)};", ("insert", Effect.RUNS))
         self._leak(step, f"({key}, {value})", serial)
 
     def _lookup(self, step: steps.Lookup, patterns: PatternWriter) -> None:
         columns = [patterns.text(step.key), patterns.text(step.value)]
-        condition = f" suchthat {' && '.join(patterns.conditions)}" if patterns.conditions else ""
+        # ProVerif cannot expand a letfun inside `suchthat`.
+        expand = self._problem.protocol.signature.expand
+        comparisons = {part: expand(term) for part, term in patterns.comparisons.items()}
+        condition = f" suchthat {self._condition(comparisons)}" if comparisons else ""
         table = self._names.store(step.store)
         if isinstance(step, steps.Take):
             serial = self._fresh("entry")
@@ -168,7 +183,7 @@ class _Writer:
 
     def _stamp(self, event: str, subject: str) -> None:
         stamp = self._fresh("this_step")
-        self._emit(f"new {stamp}: bitstring;", ("new", Effect.NOTHING))
+        self._emit(self._restriction(stamp), ("new", Effect.NOTHING))
         self._emit(f"event {event}({subject}, {stamp});", ("event", Effect.RUNS))
 
     def _leak(self, step: steps.New | steps.Put, value: str, serial: str = "") -> None:

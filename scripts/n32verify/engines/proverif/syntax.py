@@ -34,8 +34,8 @@ class PatternWriter:
     def __init__(self, names: Names, fresh: Callable[[str], str]) -> None:
         self._names, self._fresh = names, fresh
         self._bound: set[str] = set()
-        self.conditions: list[str] = []
-        """Comparisons with a term over what the same step binds."""
+        self.comparisons: dict[str, Term] = {}
+        """Parts that must equal a term over what the same step binds."""
         self.aliases: dict[str, Term] = {}
         """For each `as`, the whole rebuilt from its parts."""
 
@@ -50,7 +50,7 @@ class PatternWriter:
                 if self._bound.isdisjoint(variables(expected)):
                     return "=" + term_text(self._names, expected)
                 part = self._fresh("part")
-                self.conditions.append(f"{part} = {term_text(self._names, expected)}")
+                self.comparisons[part] = expected
                 return part + annotation
             case Shape(symbol, parts):
                 written = ", ".join([self.text(part, needs_type=symbol == TUPLE) for part in parts])
