@@ -27,8 +27,7 @@ accept: $(RUN) ## Record today's verdicts and attacks in expected/
 	@$(N32VERIFY) accept $(ARGS)
 
 models: $(RUN) ## Refresh models/generated/
-	@rm -rf models/generated
-	@$(N32VERIFY) generate $(OPTIONS) --out models/generated $(ARGS)
+	@$(N32VERIFY) generate $(OPTIONS) --out models/generated --prune $(ARGS)
 
 report: $(RUN) ## Refresh reports/published/ from expected/
 	@$(N32VERIFY) report $(OPTIONS) --out reports/published $(ARGS)
@@ -39,6 +38,12 @@ cost: $(RUN) ## Measure the five options with real cryptography
 
 doctor: $(RUN) ## Check the provers, and say how to install them
 	@$(N32VERIFY) doctor $(ARGS)
+
+bench: $(RUN) ## Measure speed and memory; REFERENCE names a folder of models to compare with
+	@PYTHONPATH=scripts $(BIN)/python -m bench $(if $(REFERENCE),"$(REFERENCE)") $(ARGS)
+
+crosscheck: $(RUN) ## Compare the three engines on 500 random protocols
+	@PYTHONPATH=scripts $(BIN)/python -m crosscheck $(ARGS)
 
 test: lint ## Run the linters and the tests
 	$(BIN)/pytest -n auto $(ARGS)

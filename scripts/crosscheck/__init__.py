@@ -1,0 +1,1 @@
+"""Compares the three engines on random protocols. A tool for developers: it is not in the wheel."""

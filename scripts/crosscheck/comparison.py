@@ -1,0 +1,67 @@
+"""Finds the results that cannot all be right."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from n32verify.protocol.problem import Problem
+from n32verify.protocol.properties import AttackKind
+from n32verify.runner.catalog import EMBEDDED
+from n32verify.runner.results import Cell, Result, Verdict
+from n32verify.traces.execution import Attack
+from n32verify.traces.replay import replay
+
+_WITH_GROUP_ALGEBRA = ("tamarin",)
+
+
+@dataclass(frozen=True)
+class Fault:
+    cell: Cell
+    suspects: tuple[str, ...]
+    message: str
+
+
+def by_cell(results: Iterable[Result]) -> dict[Cell, list[Result]]:
+    cells: dict[Cell, list[Result]] = defaultdict(list)
+    for result in results:
+        cells[result.cell].append(result)
+    return cells
+
+
+def attack_of(problem: Problem, result: Result) -> Attack | None:
+    prop = next(prop for prop in problem.properties if prop.id == result.cell.property)
+    return replay(problem, prop, result.trace) if result.trace else None
+
+
+def compare(problems: Iterable[Problem], results: Iterable[Result]) -> list[Fault]:
+    """Every honest run must complete, so that each claim is known to be reachable."""
+    by_id = {problem.protocol.id: problem for problem in problems}
+    return [fault for cell, each in by_cell(results).items() for fault in _faults(by_id[cell.model], each)]
+
+
+def _faults(problem: Problem, results: list[Result]) -> Iterator[Fault]:
+    for result in results:
+        if result.verdict in (Verdict.ERROR, Verdict.VACUOUS) or "beyond the bound" in result.detail:
+            yield Fault(
+                result.cell, (result.engine,), f"{result.engine} says {result.verdict}: {result.detail}"
+            )
+        elif attack := attack_of(problem, result):
+            for other in results:
+                if _should_see(other, attack) and (claim := _contradiction(other, attack)):
+                    message = f"{result.engine} found a {attack.kind}, but {other.engine} {claim}"
+                    yield Fault(result.cell, (other.engine,), message)
+
+
+def _should_see(result: Result, attack: Attack) -> bool:
+    if attack.needs_group_algebra and result.engine not in _WITH_GROUP_ALGEBRA:
+        return False
+    instances = Counter(instance.role.name for instance in attack.execution.instances.values())
+    return result.engine != EMBEDDED or max(instances.values()) <= (result.bound or 0)
+
+
+def _contradiction(result: Result, attack: Attack) -> str:
+    if result.verdict in (Verdict.PROVED, Verdict.BOUNDED):
+        return f"says {result.verdict}"
+    if result.trace and result.trace.kind is AttackKind.REPLAY and attack.kind is AttackKind.FORGERY:
+        return "found only a replay"
+    return ""
