@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from n32verify.gate.remark import Remark, Severity
+from n32verify.gate.remark import Severity
+from n32verify.report.advice.sections import decisions_section, ledger_section
 from n32verify.report.html.context import Site
 from n32verify.report.html.layout import Section
 from n32verify.report.html.paths import INDEX
@@ -12,8 +13,9 @@ from n32verify.report.html.sections import (
     requirements_section,
     undecided_section,
 )
-from n32verify.report.standings import ENGINE_TITLES
-from n32verify.report.story.wording import counted, listed
+from n32verify.report.standings import ENGINE_TITLES, Absence
+from n32verify.report.story.wording import listed
+from n32verify.report.wording import count, topics
 from n32verify.runner.catalog import ENGINE_NAMES
 
 SectionMaker = Callable[[Site], Section | None]
@@ -21,6 +23,8 @@ SectionMaker = Callable[[Site], Section | None]
 # In this order, after the verdicts. Each may write pages of its own through `site.folder`.
 SECTIONS: tuple[SectionMaker, ...] = (
     requirements_section,
+    decisions_section,
+    ledger_section,
     prover_files_section,
     undecided_section,
 )
@@ -37,15 +41,15 @@ def write_index(site: Site, more: Sequence[SectionMaker] = ()) -> None:
         outcome=outcome,
         extent=listed(
             [
-                counted(len({cell.model for cell in outcome.cells}), "model"),
-                counted(len(outcome.cells), "question"),
+                count(len({cell.model for cell in outcome.cells}), "model"),
+                count(len(outcome.cells), "question"),
             ]
         ),
         engines=[
             (ENGINE_TITLES[engine], said) for engine in ENGINE_NAMES if (said := _engine_state(site, engine))
         ],
-        faults=_merged([remark for remark in outcome.remarks if remark.severity is not Severity.NOTE]),
-        notes=_merged([remark for remark in outcome.remarks if remark.severity is Severity.NOTE]),
+        faults=topics([remark for remark in outcome.remarks if remark.severity is not Severity.NOTE]),
+        notes=topics([remark for remark in outcome.remarks if remark.severity is Severity.NOTE]),
         sections=sections,
         properties=list(dict.fromkeys(prop for _, prop in questions)),
     )
@@ -55,7 +59,7 @@ def _engine_state(site: Site, engine: str) -> str:
     standings = [each for own in site.standings.cells.values() for each in own if each.engine == engine]
     ran = listed(each.version for each in standings if each.result and each.version)
     recorded = listed(each.version for each in standings if each.is_recorded)
-    stale = sum(each.state == "stale" for each in standings)
+    stale = sum(each.state is Absence.STALE for each in standings)
     said = []
     if any(each.result for each in standings):
         said.append(f"ran, version {ran}" if ran else "ran")
@@ -65,34 +69,5 @@ def _engine_state(site: Site, engine: str) -> str:
     if recorded:
         said.append(f"recorded evidence from version {recorded}, for today's models")
     if stale:
-        said.append(f"stale evidence on {counted(stale, 'question')}")
+        said.append(f"stale evidence on {count(stale, 'question')}")
     return "; ".join(said) or ("no recorded evidence" if standings else "")
-
-
-def _merged(remarks: list[Remark]) -> list[tuple[Remark, str]]:
-    """Remarks that differ only in their property are shown once, with where they apply."""
-    properties: dict[tuple[object, ...], tuple[Remark, list[str]]] = {}
-    for each in remarks:
-        key = (
-            each.severity,
-            each.heading,
-            each.message,
-            each.advice,
-            each.difference,
-            each.model,
-            each.scenario,
-            each.engine,
-        )
-        properties.setdefault(key, (each, []))[1].append(each.property)
-    return [
-        (
-            each,
-            " · ".join(
-                filter(
-                    None,
-                    (each.model, each.scenario, ", ".join(filter(None, ids)), ENGINE_TITLES.get(each.engine)),
-                )
-            ),
-        )
-        for each, ids in properties.values()
-    ]

@@ -1,0 +1,87 @@
+"""The ledger and the decision table follow the verdicts."""
+
+import pytest
+
+from n32verify.errors import InputError
+from n32verify.gate.recorded import recorded_outcome
+from n32verify.language.suite import Suite
+from n32verify.report.advice.claims import Claim, Condition, read_papers
+from n32verify.report.advice.decisions import decisions, read_choices, variants_of
+from n32verify.report.advice.evidence import Evidence
+from n32verify.report.advice.ledger import Status, entry_for
+from n32verify.report.standings import Standings
+from n32verify.runner.results import Cell, Verdict
+
+HOLDS, FAILS, WITHOUT = (Cell("m", "s", name) for name in ("holds", "fails", "without"))
+CLAIM = Claim(
+    id="C",
+    where="",
+    says="",
+    holds=(HOLDS,),
+    fails=(FAILS,),
+    conditions=(Condition("it is so", (WITHOUT,)),),
+    repaired=(),
+    note="",
+)
+PROVED, BOUNDED, ATTACK = Verdict.PROVED, Verdict.BOUNDED, Verdict.ATTACK
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "status"),
+    [
+        ((PROVED, ATTACK, PROVED), Status.CONFIRMED),
+        ((BOUNDED, ATTACK, PROVED), Status.CONFIRMED_WITHIN_BOUND),
+        ((PROVED, ATTACK, ATTACK), Status.CONDITIONAL),
+        ((ATTACK, ATTACK, ATTACK), Status.REFUTED),
+        ((PROVED, PROVED, None), Status.REFUTED),
+        ((PROVED, BOUNDED, PROVED), Status.UNDECIDED),
+        ((None, ATTACK, PROVED), Status.UNDECIDED),
+        ((PROVED, ATTACK, None), Status.UNDECIDED),
+    ],
+)
+def test_a_status_never_says_more_than_the_verdicts(verdicts, status):
+    assert entry_for(CLAIM, dict(zip((HOLDS, FAILS, WITHOUT), verdicts, strict=True)).get).status is status
+
+
+@pytest.fixture(scope="module")
+def evidence(suite):
+    return Evidence(Standings(recorded_outcome(suite, ["0rtt-fs"])), suite.model_ids)
+
+
+def test_the_accepted_results_decide_every_claim_of_the_five_papers(suite, evidence):
+    papers = read_papers(suite)
+    entries = [entry_for(claim, evidence.verdict) for paper in papers for claim in paper.claims]
+    by_id = {entry.claim.id: entry for entry in entries}
+    assert (len(papers), len(by_id)) == (5, len(entries))
+    for id, entry in by_id.items():
+        assert entry.status not in (Status.UNDECIDED, Status.CONFIRMED_WITHIN_BOUND), id
+        assert all(evidence.verdict(cell) is PROVED for cell in entry.claim.repaired), id
+        assert entry.status is Status.REFUTED or entry.conditions == entry.claim.conditions, id
+    assert [cell.property for cell in by_id["L3"].against] == ["Q1", "Q5"]
+    assert [by_id[id].status for id in ("L5", "L6", "L17")] == [
+        "confirmed",
+        Status.CONDITIONAL,
+        "not modelled",
+    ]
+
+
+def test_the_decision_table_finds_pitfalls_and_remedies_among_the_variants(suite, evidence):
+    rows = {row.model.id: row for row in decisions(read_choices(suite), evidence)}
+    row = rows["0rtt-fs"]
+    lost = {change.variant.id: [cell.property for cell in change.lost] for change in row.pitfalls}
+    remedies = [change.variant.id for change in row.remedies]
+    assert (row.broken, row.undecided, row.unseen_variants) == ((), (), 0)
+    assert lost["0rtt-fs/replicas"] == ["Q1", "once"]
+    assert remedies == ["0rtt-fs/idempotent", "0rtt-fs/pinned-replicas"]
+    assert sorted([*lost, *remedies]) == variants_of("0rtt-fs", suite)
+    assert Cell("0rtt-fs", "store-leak", "Q4") in row.exposed
+    assert [rows[id].costs[0].round_trips_before_request for id in ("full", "0rtt-fs")] == [1, 0]
+
+
+def test_a_claim_about_a_model_that_is_not_there(tmp_path):
+    (tmp_path / "lemmas/papers/claims").mkdir(parents=True)
+    claim = 'id = "C"\nwhere = "1"\nsays = "So."\nholds = ["ghost no-leak Q1"]\n'
+    head = 'format = 1\npaper = "P"\ncitation = "P"\n[[claim]]\n'
+    (tmp_path / "lemmas/papers/claims/p.toml").write_text(head + claim)
+    with pytest.raises(InputError, match=r"p\.toml:8:10: error: the suite has no `ghost`"):
+        read_papers(Suite(tmp_path))
