@@ -39,9 +39,7 @@ class Judgement:
         """That of the badge of the verdict behind it."""
         if self.attacks:
             return (
-                "attack"
-                if any(each.account and each.account.is_grave for _, each in self.attacks)
-                else "limited"
+                "attack" if any(each.gist and each.gist.is_grave for _, each in self.attacks) else "limited"
             )
         return {Status.MET: "proved", Status.MET_WITHIN_BOUND: "bounded"}.get(self.status, "not-run")
 

@@ -23,6 +23,8 @@ class Edit:
     removed: tuple[Entry, ...]
     added: tuple[Entry, ...]
     remark: str = ""
+    after: Entry | None = None
+    """The step before the edit."""
 
 
 def derivations(protocol: Protocol) -> list[Entry]:
@@ -73,7 +75,10 @@ def edits(parent: Protocol, variant: Protocol) -> list[Edit]:
         old, new = ([Entry(heading(each)), *script(each)] for each in (before[name], role))
         matcher = SequenceMatcher(None, [e.text for e in old], [e.text for e in new], autojunk=False)
         changes = (change for change in matcher.get_opcodes() if change[0] != "equal")
-        found += [Edit(name, tuple(old[a:b]), tuple(new[c:d])) for _, a, b, c, d in changes]
+        found += [
+            Edit(name, tuple(old[a:b]), tuple(new[c:d]), after=old[a - 1] if a else None)
+            for _, a, b, c, d in changes
+        ]
     return found
 
 

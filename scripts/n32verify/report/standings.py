@@ -1,11 +1,17 @@
 """Where each engine stands on each cell: its verdict of this run, else its record, else why there is none."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 
+from n32verify.gate.expectation import Evidence
 from n32verify.gate.outcome import Outcome
+from n32verify.language.suite import Model
 from n32verify.protocol.problem import Problem
-from n32verify.protocol.properties import Property
+from n32verify.protocol.properties import AttackKind, Property
+from n32verify.report.memory import remembered, trace_key
+from n32verify.report.story.gist import Gist, Impact
 from n32verify.report.story.summary import Account, tell_attack
 from n32verify.runner.catalog import ENGINE_NAMES
 from n32verify.runner.results import Cell, Result, Verdict
@@ -33,7 +39,7 @@ class Standing:
     model_hash: str = ""
     bound: int | None = None
     trace: Trace | None = None
-    account: Account | None = None
+    gist: Gist | None = None
     """Of the trace, replayed on today's description."""
     result: Result | None = None
     """None when the engine did not run now."""
@@ -50,7 +56,7 @@ class Standing:
     def origin(self) -> str:
         if self.result is None:
             return "the accepted results" if self.version else ""
-        return "this run, from the cache" if self.result.cached else "this run"
+        return "this run"
 
     @property
     def words(self) -> str:
@@ -68,7 +74,9 @@ class Standings:
             for prop in problem.properties
         }
         self._results = {(result.cell, result.engine): result for result in outcome.results}
-        self._accounts: dict[tuple[Cell, Trace], Account | None] = {}
+        self._accounts: dict[tuple[Cell, Trace], Account] = {}
+        self.trace_key = cache(trace_key)
+        self._gists = {key: gist for model in outcome.models for key, gist in self._replayed(model).items()}
         self.cells = {cell: self._of_cell(cell) for cell in outcome.cells}
 
     def strongest(self, cell: Cell) -> Standing | None:
@@ -79,6 +87,13 @@ class Standings:
         if Verdict.VACUOUS in by_state or Verdict.ERROR in by_state:
             return None
         return by_state.get(Verdict.PROVED) or by_state.get(Verdict.BOUNDED)
+
+    def account(self, cell: Cell, trace: Trace) -> Account:
+        if (cell, trace) not in self._accounts:
+            problem, prop = self.questions[cell]
+            attack, classes = replay(problem, prop, trace), self.outcome.suite.lemmas.classes
+            self._accounts[cell, trace] = tell_attack(problem.protocol, prop, attack, classes)
+        return self._accounts[cell, trace]
 
     def statement(self, cell: Cell) -> str:
         """The query of a user's own prover file."""
@@ -96,18 +111,15 @@ class Standings:
     def _of_engine(self, cell: Cell, engine: str) -> Standing:
         if (reason := self.outcome.waivers.get((cell, engine))) is not None:
             return Standing(engine=engine, state=Absence.WAIVED, detail=reason)
-        result = self._results.get((cell, engine))
-        expectation = self.outcome.expectations.get(cell)
-        records = (each for each in (expectation.evidence if expectation else ()) if each.engine == engine)
-        found = result or next(records, None)
+        result, found = self._results.get((cell, engine)), self._found(cell, engine)
         if found is None:
             return Standing(
                 engine=engine, state=Absence.NOT_RUN, detail=self.outcome.engines_not_run.get(engine, "")
             )
-        account = self._account(cell, found.trace)
+        gist = self._gists.get((cell, engine))
         state: Verdict | Absence = found.verdict
         detail = result.detail if result else ""
-        if found.verdict is Verdict.ATTACK and cell in self.questions and account is None:
+        if found.verdict is Verdict.ATTACK and cell in self.questions and gist is None:
             state = Verdict.ERROR if result else Absence.STALE
             detail = "its attack does not replay on today's description"
         elif result is None and (cell, engine) in self.outcome.stale:
@@ -119,21 +131,36 @@ class Standings:
             version=found.version,
             model_hash=found.model_hash,
             bound=found.bound,
-            trace=found.trace if account else None,
-            account=account,
+            trace=found.trace if gist else None,
+            gist=gist,
             result=result,
         )
 
-    def _account(self, cell: Cell, trace: Trace | None) -> Account | None:
-        if trace is None or cell not in self.questions:
-            return None
-        if (cell, trace) not in self._accounts:
-            problem, prop = self.questions[cell]
-            try:
-                attack = replay(problem, prop, trace)
-            except ReplayError:
-                self._accounts[cell, trace] = None
-            else:
-                classes = self.outcome.suite.lemmas.classes
-                self._accounts[cell, trace] = tell_attack(problem.protocol, prop, attack, classes)
-        return self._accounts[cell, trace]
+    def _found(self, cell: Cell, engine: str) -> Result | Evidence | None:
+        expectation = self.outcome.expectations.get(cell)
+        records = (each for each in (expectation.evidence if expectation else ()) if each.engine == engine)
+        return self._results.get((cell, engine)) or next(records, None)
+
+    def _replayed(self, model: Model) -> dict[tuple[Cell, str], Gist]:
+        """Of each attack on the model that replays."""
+        traces = {
+            (cell, engine): found.trace
+            for cell in self.outcome.cells
+            if cell.model == model.id and cell in self.questions
+            for engine in ENGINE_NAMES
+            if (found := self._found(cell, engine)) and found.trace
+        }
+
+        def replay_all() -> dict[str, Gist]:
+            gists = {}
+            for (cell, engine), trace in traces.items():
+                with suppress(ReplayError):
+                    gists[repr((cell, engine))] = self.account(cell, trace).gist
+            return gists
+
+        inputs = [(key, self.trace_key(trace)) for key, trace in traces.items()]
+        gists = remembered("gists", model, inputs, replay_all) if traces else {}
+        found_gists = ((key, gists[repr(key)]) for key in traces if repr(key) in gists)
+        return {
+            key: Gist(AttackKind(kind), Impact(impact), more) for key, (kind, impact, more) in found_gists
+        }

@@ -6,6 +6,8 @@ from n32verify.protocol.terms import ATTACKER
 from n32verify.report.chart.shapes import (
     ALARM,
     ALARM_WASH,
+    CAUTION,
+    CAUTION_WASH,
     FAINT,
     INK,
     SOFT,
@@ -27,7 +29,7 @@ _BOX = 176
 _NARROW_GAP = 150
 _WIDE_GAP = 290
 """Between lanes that have the labels of messages between them."""
-_NARROWEST_CHART = 520
+_NARROWEST_CHART = 640
 _TAG = 84
 _LINE = 16
 _SPACING = 12
@@ -39,18 +41,21 @@ _NOTE_COLOURS = {
     Tone.LEAK: (ALARM_WASH, ALARM, ALARM),
     Tone.BREACH: (ALARM, ALARM, WHITE),
 }
+_MILD_BREACH_COLOURS = (CAUTION_WASH, CAUTION, CAUTION)
 
 
-def lay_out(story: Story) -> Chart:
-    return _Layout(story).chart()
+def lay_out(story: Story, is_grave: bool = True) -> Chart:
+    return _Layout(story, is_grave).chart()
 
 
 class _Layout:
-    def __init__(self, story: Story) -> None:
+    def __init__(self, story: Story, is_grave: bool) -> None:
+        self._colours = _NOTE_COLOURS if is_grave else {**_NOTE_COLOURS, Tone.BREACH: _MILD_BREACH_COLOURS}
         self._story = story
         self._places = _places(story.lanes)
         right = max(self._places.values(), default=0) + _BOX // 2 + 8
         self._width = max(right, _NARROWEST_CHART)
+        self._places = {lane: x + (self._width - right) // 2 for lane, x in self._places.items()}
         self._y = 0
         self._shapes: list[Shape] = []
 
@@ -126,7 +131,7 @@ class _Layout:
         return top + 13
 
     def _note(self, note: Note) -> int:
-        fill, stroke, colour = _NOTE_COLOURS[note.tone]
+        fill, stroke, colour = self._colours[note.tone]
         lines = [(line, True) for line in wrap(note.heading, 12, _BOX - 14, bold=True)]
         lines += [(line, False) for line in wrap(note.text, 12, _BOX - 14)]
         width = max(text_width(line, 12, bold) for line, bold in lines) + 14

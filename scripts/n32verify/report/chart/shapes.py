@@ -7,6 +7,8 @@ SOFT = "#515c6b"
 FAINT = "#9aa4b1"
 WASH = "#f1f3f6"
 WHITE = "#ffffff"
+CAUTION = "#7a4a00"
+CAUTION_WASH = "#fff4dc"
 ALARM = "#9d1c20"
 ALARM_WASH = "#fdecea"
 

@@ -14,7 +14,7 @@ _WIDTHS_IN_EM = {
     **dict.fromkeys("W@", 1.02),
 }
 _BOLD = 1.1
-_PIECES = re.compile(r"[^ (\[]*(?:[ (\[]+|$)")
+_PIECES = re.compile(r".+?(?: +|(?<=\w)\(+|$)", re.DOTALL)
 
 
 @lru_cache(maxsize=4096)
@@ -24,7 +24,7 @@ def text_width(text: str, size: int, bold: bool = False) -> int:
 
 
 def wrap(text: str, size: int, width: int, bold: bool = False, most_lines: int = 5) -> list[str]:
-    """Breaks after spaces and opening brackets, or else anywhere. What does not fit is left out, with `…`."""
+    """Breaks after spaces and the brackets of calls, or else anywhere. What does not fit ends in `…`."""
     lines = [""]
     for piece in _PIECES.findall(text.replace("`", "")):
         fits_alone = text_width(piece.rstrip(), size, bold) <= width

@@ -1,7 +1,7 @@
 """The page of one attack."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +11,9 @@ from n32verify.protocol.properties import Property
 from n32verify.report.chart.layout import lay_out
 from n32verify.report.html.context import Site
 from n32verify.report.html.folder import Folder
+from n32verify.report.html.layout import render_page
 from n32verify.report.html.matrix import Mark, mark
-from n32verify.report.html.paths import INDEX, chart_path, file_name, model_path, output_path
+from n32verify.report.html.paths import INDEX, chart_path, command_name, file_name, model_path, output_path
 from n32verify.report.html.svg import svg
 from n32verify.report.specification import Entry, heading, script_with_places
 from n32verify.report.standings import Standing
@@ -56,68 +57,49 @@ def write_attack_page(
     protocol or a scenario that the model does not list.
     """
     account = tell_attack(problem.protocol, prop, replay(problem, prop, trace), suite.lemmas.classes)
+    context = {"found_by": found_by, "command": command, "links": links, "testimonies": (), "siblings": ()}
     target = folder if isinstance(folder, Folder) else Folder(folder)
-    _write(
-        target,
-        path,
-        model,
-        problem,
-        prop,
-        trace,
-        account,
-        found_by=found_by,
-        command=command,
-        links=links,
-        testimonies=(),
-        siblings=(),
-    )
+    for name, text in _files(path, model, problem, prop, trace, account, context).items():
+        target.file(name, text)
     return account
 
 
-def write_attack_pages(site: Site) -> None:
+def attack_files(site: Site, model: Model) -> dict[str, str]:
+    """The pages and charts of all attacks on a model, by path."""
     standings = site.standings
+    files: dict[str, str] = {}
     for (cell, engine), path in site.attack_pages.items():
-        if path in site.folder.written:
+        if cell.model != model.id or path in files:
             continue
-        first = next(standing for standing in standings.cells[cell] if standing.engine == engine)
-        assert first.trace and first.account
+        trace = next(each.trace for each in standings.cells[cell] if each.engine == engine and each.trace)
         problem, prop = standings.questions[cell]
-        model = standings.models[cell.model]
-        others = (
-            (each, Cell(cell.model, cell.scenario, each.id))
-            for each in problem.properties
-            if each is not prop
-        )
-        _write(
-            site.folder,
-            path,
-            model,
-            problem,
-            prop,
-            first.trace,
-            first.account,
-            found_by="",
-            command=_command(site, model, cell),
-            links=[("All results", INDEX), (model.protocol.title, model_path(model.id))],
-            testimonies=[_testimony(site, cell, each, path) for each in standings.cells[cell]],
-            siblings=[(each, marks) for each, other in others if (marks := site.matrices.marks(other))],
-        )
+        others = ((each, cell._replace(property=each.id)) for each in problem.properties if each is not prop)
+        name = command_name(site.outcome.suite, model)
+        context = {
+            "found_by": "",
+            "command": shlex.join(
+                ["n32verify", "verify", name, "--scenario", cell.scenario, "--property", prop.id]
+            ),
+            "links": [("All results", INDEX), (model.protocol.title, model_path(model.id))],
+            "testimonies": [_testimony(site, cell, each, path) for each in standings.cells[cell]],
+            "siblings": [(each, marks) for each, other in others if (marks := site.matrices.marks(other))],
+        }
+        files |= _files(path, model, problem, prop, trace, standings.account(cell, trace), context)
+    return files
 
 
-def _write(
-    folder: Folder,
+def _files(
     path: str,
     model: Model,
     problem: Problem,
     prop: Property,
     trace: Trace,
     account: Account,
-    **context: object,
-) -> None:
-    chart = lay_out(account.story)
+    context: Mapping[str, object],
+) -> dict[str, str]:
+    chart = lay_out(account.story, account.gist.is_grave)
     title = f"{problem.protocol.title}, {prop.id}: {account.headline}".replace("`", "")
-    folder.file(chart_path(path), svg(chart, title))
-    folder.page(
+    page = render_page(
         path,
         "attack.html",
         title=title,
@@ -132,11 +114,7 @@ def _write(
         trace="\n".join(write_trace(trace)),
         **context,
     )
-
-
-def _command(site: Site, model: Model, cell: Cell) -> str:
-    name = model.id if site.outcome.suite.holds(model) else str(model.path)
-    return shlex.join(["n32verify", "verify", name, "--scenario", cell.scenario, "--property", cell.property])
+    return {path: page, chart_path(path): svg(chart, title)}
 
 
 def _testimony(site: Site, cell: Cell, standing: Standing, page: str) -> _Testimony:

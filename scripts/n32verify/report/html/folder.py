@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from n32verify.report.html.layout import render, root_of, write_file
+from n32verify.report.html.layout import render_page, write_file
 
 _LIST = "pages.txt"
 
@@ -19,7 +19,7 @@ class Folder:
         write_file(self.path, path, text)
 
     def page(self, path: str, template: str, *, title: str, **context: object) -> None:
-        self.file(path, render(template, title=title, root=root_of(path), **context))
+        self.file(path, render_page(path, template, title=title, **context))
 
     def remember(self) -> None:
         write_file(self.path, _LIST, "".join(f"{path}\n" for path in sorted(self.written)))

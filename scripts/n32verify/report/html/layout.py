@@ -9,6 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from n32verify.report.memory import CompiledTemplates
 from n32verify.resources import TEMPLATES
 from n32verify.version import __version__
 
@@ -37,6 +38,7 @@ def _environment() -> Environment:
         loader=FileSystemLoader(TEMPLATES / "report", encoding="utf-8"),
         autoescape=True,
         auto_reload=False,
+        bytecode_cache=CompiledTemplates(),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -69,17 +71,16 @@ def safe_path(*names: str) -> str:
     return "/".join(safe(part) for name in names for part in name.split("/"))
 
 
-def root_of(path: str) -> str:
-    """The way from a page back to the report's folder."""
-    return "../" * path.count("/")
-
-
 def write_file(folder: Path, path: str, text: str) -> None:
     target = folder / path
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_bytes(text.encode(errors="replace"))
 
 
+def render_page(path: str, template: str, *, title: str, **context: object) -> str:
+    """A template that extends `base.html`. Its links to other pages start with `{{ root }}`."""
+    return render(template, title=title, root="../" * path.count("/"), **context)
+
+
 def write_page(folder: Path, path: str, template: str, *, title: str, **context: object) -> None:
-    """Writes a template that extends `base.html`. Its links to other pages start with `{{ root }}`."""
-    write_file(folder, path, render(template, title=title, root=root_of(path), **context))
+    write_file(folder, path, render_page(path, template, title=title, **context))

@@ -7,7 +7,8 @@ from n32verify.language.suite import Model
 from n32verify.protocol.properties import Property
 from n32verify.protocol.scenarios import Scenario
 from n32verify.report.html.paths import model_path
-from n32verify.report.standings import Standing, Standings
+from n32verify.report.standings import Absence, Standing, Standings
+from n32verify.runner.catalog import ENGINE_NAMES
 from n32verify.runner.results import Cell, Verdict
 
 _MOST_COLUMNS = 9
@@ -33,27 +34,32 @@ class Row:
 
 @dataclass(frozen=True)
 class Band:
-    """Rows under one heading."""
+    """Rows under one heading, or under none."""
 
-    title: str
-    caption: str
-    note: str
-    page: str
     rows: tuple[Row, ...]
+    title: str = ""
+    caption: str = ""
+    note: str = ""
+    page: str = ""
 
 
 @dataclass(frozen=True)
 class Matrix:
-    corner: str
     columns: tuple[Property, ...]
     bands: tuple[Band, ...]
+    scenario: Scenario | None = None
+    """Its rows are then models; otherwise they are scenarios."""
+
+    @property
+    def is_long(self) -> bool:
+        """It fits a wide window, and its column heads are worth keeping in view."""
+        return len(self.bands) > 2 and len(self.columns) <= _MOST_COLUMNS
 
 
 def mark(standing: Standing, page: str = "") -> Mark:
     words, style, remark = standing.words, standing.state.replace(" ", "-"), ""
-    if standing.state is Verdict.ATTACK and (account := standing.account):
-        style = "attack" if account.is_grave else "limited"
-        remark = account.label + (", needs group algebra" if account.needs_group_algebra else "")
+    if standing.state is Verdict.ATTACK and (gist := standing.gist):
+        style, remark = "attack" if gist.is_grave else "limited", gist.label
     return Mark(f"{_SIGNS.get(standing.state, '')} {words}".strip(), style, remark, page, standing.title)
 
 
@@ -61,6 +67,11 @@ class Matrices:
     def __init__(self, standings: Standings, pages: Mapping[tuple[Cell, str], str]) -> None:
         self._standings = standings
         self._pages = pages
+        everywhere = (each for own in standings.cells.values() for each in own)
+        # An engine that is absent from every cell is named once, at the top of the index.
+        self._engines = {each.engine for each in everywhere if each.state is not Absence.NOT_RUN} or set(
+            ENGINE_NAMES
+        )
         self._marks: dict[Cell, tuple[Mark, ...]] = {}
 
     def marks(self, cell: Cell) -> tuple[Mark, ...]:
@@ -72,6 +83,8 @@ class Matrices:
         is_live = bool(self._standings.outcome.results)
         engines: dict[tuple[Mark, bool], list[str]] = {}
         for standing in self._standings.cells.get(cell, ()):
+            if standing.engine not in self._engines:
+                continue
             line = replace(mark(standing, self._pages.get((cell, standing.engine), "")), engines="")
             engines.setdefault((line, is_live and standing.is_recorded), []).append(standing.title)
         return tuple(
@@ -79,23 +92,18 @@ class Matrices:
             for (line, is_recorded), titles in engines.items()
         )
 
-    def by_scenario(self, models: Sequence[Model]) -> Matrix:
-        """Compares models: a band for each scenario."""
-        columns = self._columns(models)
-        bands = []
+    def by_scenario(self, models: Sequence[Model]) -> list[Matrix]:
+        """Compares models: a table for each scenario."""
+        tables = []
         for scenario in self._scenarios(models):
-            asking = [model for model in models if scenario in self._scenarios([model])]
+            columns = self._columns(models, scenario)
             rows = tuple(
-                Row(
-                    model.protocol.title,
-                    model.id,
-                    model_path(model.id),
-                    self._cells(model, scenario, columns),
-                )
-                for model in asking
+                Row(each.protocol.title, each.id, model_path(each.id), self._cells(each, scenario, columns))
+                for each in models
+                if scenario in self._scenarios([each])
             )
-            bands.append(Band(scenario.title or scenario.id, scenario.id, scenario.statement, "", rows))
-        return Matrix("Protocol", columns, tuple(bands))
+            tables.append(Matrix(columns, (Band(rows),), scenario))
+        return tables
 
     def by_model(self, models: Sequence[Model], headed: bool = True) -> Matrix:
         """A band for each model, with its lesson."""
@@ -104,16 +112,17 @@ class Matrices:
         for model in models:
             scenarios = self._scenarios([model])
             rows = tuple(Row(s.title or s.id, s.id, "", self._cells(model, s, columns)) for s in scenarios)
-            title = model.protocol.title if headed else ""
-            bands.append(Band(title, model.id, model.protocol.notes.lesson, model_path(model.id), rows))
-        return Matrix("Scenario", columns, tuple(bands))
+            heading = (model.protocol.title, model.id, model.protocol.notes.lesson, model_path(model.id))
+            bands.append(Band(rows, *heading) if headed else Band(rows))
+        return Matrix(columns, tuple(bands))
 
     def alike(self, models: Iterable[Model]) -> list[list[Model]]:
         """Splits models into runs that ask much the same, so that no table is mostly empty or too wide."""
         runs: list[list[Model]] = []
         for model in models:
             own, so_far = set(self._columns([model])), set(self._columns(runs[-1] if runs else []))
-            if own & so_far and len(own | so_far) <= max(_MOST_COLUMNS, len(own), len(so_far)):
+            fits = len(own | so_far) <= max(_MOST_COLUMNS, len(own), len(so_far))
+            if fits and so_far and 2 * len(own & so_far) >= min(len(own), len(so_far)):
                 runs[-1].append(model)
             else:
                 runs.append([model])
@@ -126,8 +135,11 @@ class Matrices:
                     if Cell(model.id, problem.scenario.id, prop.id) in self._standings.cells:
                         yield problem.scenario, prop
 
-    def _columns(self, models: Sequence[Model]) -> tuple[Property, ...]:
-        return tuple(dict.fromkeys(prop for _, prop in self._asked(models)))
+    def _columns(self, models: Sequence[Model], scenario: Scenario | None = None) -> tuple[Property, ...]:
+        """In the order of the lemma files."""
+        asked = {prop.id: prop for under, prop in self._asked(models) if scenario in (None, under)}
+        order = dict.fromkeys([*self._standings.outcome.suite.lemmas.properties, *asked])
+        return tuple(asked[id] for id in order if id in asked)
 
     def _scenarios(self, models: Sequence[Model]) -> tuple[Scenario, ...]:
         return tuple(dict.fromkeys(scenario for scenario, _ in self._asked(models)))

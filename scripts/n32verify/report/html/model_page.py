@@ -8,7 +8,8 @@ from n32verify.language.suite import Model
 from n32verify.report import specification
 from n32verify.report.chart.layout import lay_out
 from n32verify.report.html.context import Site
-from n32verify.report.html.paths import chart_path, file_name, model_path
+from n32verify.report.html.layout import render_page
+from n32verify.report.html.paths import chart_path, model_path
 from n32verify.report.html.svg import svg
 from n32verify.report.story.narration import tell_honest_run
 from n32verify.report.story.scenes import Story
@@ -21,16 +22,19 @@ class _Run:
     anchor: str
     story: Story
     chart: Markup
-    chart_file: str
+    standalone: str
+    path: str
     stuck: str
 
 
-def write_model_page(site: Site, model: Model) -> None:
+def model_files(site: Site, model: Model) -> dict[str, str]:
+    """The page and its charts, by path."""
     protocol, path = model.protocol, model_path(model.id)
     cells = [cell for cell in site.standings.cells if cell.model == model.id]
     scenarios = {cell.scenario for cell in cells}
     parent = specification.parent_of(site.outcome.suite, model)
-    site.folder.page(
+    runs = _runs(model)
+    page = render_page(
         path,
         "model.html",
         title=protocol.title,
@@ -49,7 +53,7 @@ def write_model_page(site: Site, model: Model) -> None:
             for each in site.standings.cells[cell]
             if (cell, each.engine) in site.outcome.waivers
         ],
-        runs=_runs(site, model),
+        runs=runs,
         scripts=[(specification.heading(role), specification.script(role)) for role in protocol.roles],
         derivations=specification.derivations(protocol),
         primitives=specification.primitives(protocol),
@@ -60,14 +64,14 @@ def write_model_page(site: Site, model: Model) -> None:
             if problem.scenario.id in scenarios and problem.for_engine(name).properties
         ],
     )
+    return {path: page, **{run.path: run.standalone for run in runs}}
 
 
-def _runs(site: Site, model: Model) -> list[_Run]:
+def _runs(model: Model) -> list[_Run]:
     runs = []
     for number, run in enumerate(honest_runs(model.protocol)):
         story = tell_honest_run(model.protocol, run.execution)
         chart, title = lay_out(story), f"{model.protocol.title}: the honest run"
         path, anchor = chart_path(model_path(model.id), number), f"run-{number + 1}"
-        site.folder.file(path, svg(chart, title))
-        runs.append(_Run(anchor, story, svg(chart, title, anchor), file_name(path), run.stuck))
+        runs.append(_Run(anchor, story, svg(chart, title, anchor), svg(chart, title), path, run.stuck))
     return runs

@@ -1,5 +1,6 @@
 """Where each page stands in a report's folder."""
 
+from n32verify.language.suite import Model, Suite
 from n32verify.report.html.layout import safe_path
 from n32verify.runner.results import Cell
 
@@ -25,3 +26,8 @@ def chart_path(page: str, number: int = 0) -> str:
 
 def file_name(path: str) -> str:
     return path.rpartition("/")[2]
+
+
+def command_name(suite: Suite, model: Model) -> str:
+    """How a command line names the model."""
+    return model.id if suite.holds(model) else str(model.path)

@@ -26,8 +26,9 @@ def _group_section(site: Site, number: int, title: str, models: list[Model]) -> 
     matrices = site.matrices
     originals = [model for model in models if model.protocol.parent is None]
     tables = [
-        (matrices.by_scenario if len(run) > 1 else matrices.by_model)(run)
+        table
         for run in matrices.alike(originals)
+        for table in (matrices.by_scenario(run) if len(run) > 1 else [matrices.by_model(run)])
     ]
     variants = [
         matrices.by_model(run) for run in matrices.alike(m for m in models if m.protocol.parent is not None)

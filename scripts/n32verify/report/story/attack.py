@@ -7,14 +7,17 @@ from n32verify.protocol.model import Protocol
 from n32verify.protocol.properties import AttackKind, Property
 from n32verify.protocol.scenarios import SecretClass, Timing
 from n32verify.protocol.steps import Begin, New, StoreStep
-from n32verify.protocol.terms import ATTACKER, Name, Term
+from n32verify.protocol.terms import ATTACKER, Name, Term, variables
 from n32verify.report.story.derivation import derive
 from n32verify.report.story.names import parts_of
 from n32verify.report.story.narration import LEAK_TIMES, Narrator, label_of, value_of
-from n32verify.report.story.scenes import Fate, Note, Story, Tone, Transfer
-from n32verify.report.story.wording import capitalized
+from n32verify.report.story.scenes import Fate, Note, Provisioning, Story, Tone, Transfer
+from n32verify.report.story.wording import listed
+from n32verify.report.wording import capitalised
 from n32verify.traces.execution import Attack, Event
 from n32verify.traces.trace import Action
+
+_LONGEST_ID = 8
 
 
 class AttackNarrator(Narrator):
@@ -24,10 +27,14 @@ class AttackNarrator(Narrator):
         super().__init__(protocol, attack.execution)
         self.property = prop
         self.attack = attack
+        self.misdirects = False
+        """It passes a message off as another."""
         self._classes = classes
         self._sent: dict[Term, list[tuple[int, Event]]] = {}
         """The scenes in which each message was sent, less those that were delivered."""
         self._first_sent: dict[Term, int] = {}
+        self._scene_of: dict[str, int] = {}
+        """Where the attacker got each handle."""
         self._sources = {
             handle: "because it is public"
             for handle, value in self.execution.knowledge.items()
@@ -66,9 +73,13 @@ class AttackNarrator(Narrator):
         if isinstance(event.step, New):
             return self._class_title(event.step.classes), self.names.of(value_of(event))
         assert isinstance(event.step, StoreStep)
-        return f"an entry of {self._class_title(self.protocol.store(event.step.store).classes)}", self.entry(
-            event
-        )
+        return self._class_title(self.protocol.store(event.step.store).classes), self.entry(event)
+
+    def leak(self, event: Event) -> str:
+        """What is stolen, and whose it is. A protocol's one plain setup needs no mention."""
+        sort, name = self.stolen(event)
+        owner = self.cast.actors.get(event.value.owner, "setup") if isinstance(event.value, Name) else "setup"
+        return f"{sort} (`{name}`{'' if owner == 'setup' else f' of {owner}'})"
 
     def _class_title(self, classes: tuple[str, ...]) -> str:
         return self._classes[classes[-1]].title if classes and classes[-1] in self._classes else "the secret"
@@ -76,6 +87,7 @@ class AttackNarrator(Narrator):
     def _remember(self, event: Event) -> None:
         number = len(self.scenes)
         self._sources[event.move.subject] = f"from step {number}"
+        self._scene_of[event.move.subject] = number
         self._sent.setdefault(value_of(event), []).append((number, event))
         self._first_sent.setdefault(value_of(event), number)
 
@@ -83,7 +95,7 @@ class AttackNarrator(Narrator):
         """It counts as withheld until a later scene delivers it."""
         picture = self.transfer(event, event.move.actor, None, Fate.WITHHELD)
         self.add(
-            picture, self._sending(event, "keeps it, and delivers it to nobody"), parts_of(value_of(event))
+            picture, self._sending(event, "keeps it, and does not deliver it"), parts_of(value_of(event))
         )
         self._remember(event)
 
@@ -99,20 +111,23 @@ class AttackNarrator(Narrator):
             sentence = f"The attacker sends the message of step {number} again, unchanged, to {receiver}."
             self.add(self.transfer(event, None, event.move.actor, Fate.REPLAYED), sentence, parts_of(message))
         else:
-            sentence = f"The attacker builds {self.message(event)} and sends it to {receiver}."
+            sentence = (
+                f"The attacker builds {self.message(event)}{self._use(event)} and sends it to {receiver}."
+            )
             picture = self.transfer(event, None, event.move.actor, Fate.BUILT)
             self.add(picture, sentence, parts_of(message), self._derivation(event))
 
     def _forward(self, event: Event, number: int, sending: Event) -> None:
         target = self.actor(event)
         if label_of(event.step) and label_of(event.step) != label_of(sending.step):
+            self.misdirects = True
             target += f", which takes it for {self.message(event)}"
         earlier = self.scenes[number - 1]
         if isinstance(earlier.picture, Transfer):
-            if number == len(self.scenes) and self._crosses(sending, event):
+            if self._is_idle_since(number, event.move.actor) and self._crosses(sending, event):
                 picture = replace(earlier.picture, receiver=event.move.actor, fate=Fate.FORWARDED)
                 sentence = self._sending(sending, f"forwards it to {target}")
-                self.scenes[-1] = replace(earlier, picture=picture, sentence=sentence)
+                self.scenes[number - 1] = replace(earlier, picture=picture, sentence=sentence)
                 return
             sentence = self._sending(sending, f"holds it until step {len(self.scenes) + 1}")
             self.scenes[number - 1] = replace(
@@ -123,6 +138,11 @@ class AttackNarrator(Narrator):
             self.transfer(event, None, event.move.actor, Fate.FORWARDED), sentence, parts_of(value_of(event))
         )
 
+    def _is_idle_since(self, number: int, lane: str) -> bool:
+        """Whether the session could as well have received a message in that scene."""
+        since = (scene.picture for scene in self.scenes[number:])
+        return not any(isinstance(each, Provisioning) or lane in each.lanes for each in since)
+
     def _crosses(self, sending: Event, arrival: Event) -> bool:
         """Whether the two stand on either side of the attacker, so that one straight line joins them."""
         places = [lane.id for lane in self.cast.lanes(with_attacker=True)]
@@ -130,26 +150,40 @@ class AttackNarrator(Narrator):
         return (places.index(sending.move.actor) < middle) != (places.index(arrival.move.actor) < middle)
 
     def _steal(self, event: Event) -> None:
-        sort, name = self.stolen(event)
         is_first_late = event.timing is Timing.AFTER and not any(scene.ends_the_runs for scene in self.scenes)
         assert event.timing is not None
-        sentence = f"{capitalized(sort)}, `{name}`, leaks {LEAK_TIMES[event.timing]}."
-        self.add(Note(ATTACKER, f"{sort}, `{name}`", Tone.LEAK, "Leak"), sentence, [value_of(event)])
+        sentence = f"{capitalised(self.leak(event))} leaks {LEAK_TIMES[event.timing]}."
+        self.add(Note(ATTACKER, self.leak(event), Tone.LEAK, "Leak"), sentence, [value_of(event)])
         self.scenes[-1] = replace(self.scenes[-1], ends_the_runs=is_first_late)
         self._sources[event.move.subject] = f"from the leak in step {len(self.scenes)}"
+        self._scene_of[event.move.subject] = len(self.scenes)
 
     def _reveal(self, event: Event) -> None:
         deed = f"derives `{self.names.of(value_of(event))}`"
-        self.add(self._breach(ATTACKER, deed), f"The attacker {deed}.", (), self._derivation(event))
+        self.add(
+            self._breach(ATTACKER, deed),
+            f"The attacker {deed}{self._use(event)}.",
+            (),
+            self._derivation(event),
+        )
 
     def _break(self, event: Event) -> None:
-        why = " a second time" if self.attack.kind is AttackKind.REPLAY else ", which nobody vouched for"
+        why = " again" if self.attack.kind is AttackKind.REPLAY else ", which nobody vouched for"
         deed = self.claim(event) + why
         sentence = f"{self.actor(event)} {deed}{self.checked(event)}."
         self.add(self._breach(event.move.actor, deed), sentence, parts_of(value_of(event)))
 
+    def _use(self, event: Event) -> str:
+        """The earlier scenes that a recipe draws on."""
+        assert event.move.recipe is not None
+        numbers = sorted(
+            {self._scene_of[name] for name in variables(event.move.recipe) if name in self._scene_of}
+        )
+        return f" from step{'s' if len(numbers) > 1 else ''} {listed(map(str, numbers))}" if numbers else ""
+
     def _breach(self, lane: str, deed: str) -> Note:
-        return Note(lane, deed, Tone.BREACH, f"{self.property.id} breaks here")
+        name = self.property.id if len(self.property.id) <= _LONGEST_ID else "The property"
+        return Note(lane, deed, Tone.BREACH, f"{name} breaks here")
 
     def _derivation(self, event: Event) -> tuple[str, ...]:
         assert event.move.recipe is not None

@@ -23,6 +23,16 @@ def derive(
     taken: dict[str, list[str]] = {handle: [] for handle in handles}
     computations: list[str] = []
     written: dict[Term, Term] = {}
+    values: dict[Term, Term] = {}
+
+    def evaluated(term: Term) -> Term:
+        if term not in values:
+            if isinstance(term, App):
+                known = {f"part {index}": evaluated(part) for index, part in enumerate(term.args)}
+                values[term] = evaluate_recipe(signature, known, App(term.symbol, tuple(map(Var, known))))
+            else:
+                values[term] = evaluate_recipe(signature, knowledge, term)
+        return values[term]
 
     def write(term: Term) -> Term:
         if term not in written:
@@ -32,20 +42,20 @@ def derive(
     def work_out(term: Term) -> Term:
         if not isinstance(term, Var) and not (isinstance(term, App) and term.args):
             return term
-        value = evaluate_recipe(signature, knowledge, term)
-        assert value is not None, "the recipe has been replayed"
+        value = evaluated(term)
         if handle := _handle_of(term):
             taken[handle].append(names.of(value))
             return Var(names.of(value))
         assert isinstance(term, App)
         formula = App(term.symbol, tuple(map(write, term.args)))
         if term.symbol.startswith("."):
-            computations.append(f"It takes `{names.of(value)}` out of `{show(formula.args[0])}`.")
+            if (whole := evaluated(term.args[0])) in names:
+                computations.append(f"It takes `{names.of(value)}` out of `{names.of(whole)}`.")
             return Var(names.of(value))
         symbol = signature.get(term.symbol)
         if isinstance(symbol, Destructor):
-            how = "uses the broken primitive" if symbol.weakness else "opens"
-            computations.append(f"It {how}: `{show(formula)}` gives `{names.of(value)}`.")
+            how = ", since that primitive is broken" if symbol.weakness else ""
+            computations.append(f"It gets `{names.of(value)}` from `{show(formula)}`{how}.")
             return Var(names.of(value))
         if value in names or len(show(formula)) > _LONGEST_INLINE_FORMULA:
             name = names.of(value) if value in names else f"v{len(computations) + 1}"
@@ -57,8 +67,9 @@ def derive(
     if isinstance(result, App):
         computations.append(f"It puts together `{show(result)}`.")
     by_source: dict[str, list[str]] = {}
-    for handle, parts in taken.items():
-        by_source.setdefault(sources.get(handle, "of its own making"), []).extend(parts)
+    for handle in dict.fromkeys([*sources, *taken]):
+        if handle in taken:
+            by_source.setdefault(sources.get(handle, "of its own making"), []).extend(taken[handle])
     given = [f"It has {coded(parts)} {source}." for source, parts in by_source.items()]
     return (*given, *computations)
 

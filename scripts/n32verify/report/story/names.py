@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from n32verify.protocol.folding import Folder
+from n32verify.protocol.patterns import Bind
 from n32verify.protocol.signature import Signature
-from n32verify.protocol.terms import ATTACKER, POWER, TUPLE, App, Name, Term, Var, show, subterms
+from n32verify.protocol.steps import Let
+from n32verify.protocol.terms import ATTACKER, POWER, TUPLE, App, Name, Term, Var, show
 from n32verify.traces.execution import Execution
 
+_LONGEST_LABEL = 44
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -35,7 +38,8 @@ class Names:
         self._signature = signature
         self._fold = _folder(signature).fold
         self._actors = actors
-        self._names = _without_clashes(_variables_by_value(execution))
+        self._computed = _computed(execution)
+        self._names = _without_clashes(_variables_by_value(execution, self._computed))
         self._values = {self._fold(value): value for value in self._names}
 
     def __contains__(self, value: Term) -> bool:
@@ -54,12 +58,12 @@ class Names:
         """A message in a few words: the kind or the name of each part."""
 
         def label(part: Term) -> str:
-            is_message = isinstance(part, App) and self._signature.is_transparent(part.symbol)
-            return (
-                part.symbol
-                if isinstance(part, App) and is_message and part.symbol != TUPLE
-                else self.of(part)
-            )
+            if isinstance(part, App) and part.symbol != TUPLE and self._signature.is_transparent(part.symbol):
+                return part.symbol
+            if len(parts_of(message)) == 1 and part not in self._computed and not isinstance(part, Name):
+                formula = self.formula(part)
+                return formula if len(formula) <= _LONGEST_LABEL else self.of(part)
+            return self.of(part)
 
         return ", ".join(map(label, parts_of(message)))
 
@@ -110,22 +114,33 @@ def parts_of(value: Term) -> tuple[Term, ...]:
     return value.args if isinstance(value, App) and value.symbol == TUPLE else (value,)
 
 
-def _variables_by_value(execution: Execution) -> dict[Term, str]:
+def _computed(execution: Execution) -> dict[Term, str]:
+    """The values that a role computes and gives a name, as opposed to those that it is handed."""
+    found: dict[Term, str] = {}
+    for instance in execution.instances.values():
+        for step in instance.role.steps[: instance.position]:
+            if isinstance(step, Let) and isinstance(step.pattern, Bind):
+                found.setdefault(instance.values[step.pattern.variable], step.pattern.variable)
+    return found
+
+
+def _variables_by_value(execution: Execution, computed: Mapping[Term, str]) -> dict[Term, str]:
     found: dict[Term, str] = {}
     for instance in execution.instances.values():
         for variable, value in instance.values.items():
             if isinstance(value, Name):
                 found.setdefault(value, value.variable)
-            elif _deserves_name(value) and not variable.startswith("_"):
-                found.setdefault(value, variable)
+            elif _deserves_name(value, computed) and not computed.get(value, variable).startswith("_"):
+                found.setdefault(value, computed.get(value, variable))
     return found
 
 
-def _deserves_name(value: Term) -> bool:
-    """Constants and shares such as `g^x` say more as they are."""
+def _deserves_name(value: Term, computed: Mapping[Term, str]) -> bool:
+    """Constants, `g^x` and `pk(key)` say more as they are."""
     if not isinstance(value, App) or not value.args:
         return False
-    return value.symbol != POWER or sum(1 for _ in subterms(value)) > 3
+    is_flat = not any(isinstance(argument, App) and argument.args for argument in value.args)
+    return not is_flat or (value.symbol != POWER and (len(value.args) > 1 or value in computed))
 
 
 def _without_clashes(variables: dict[Term, str]) -> dict[Term, str]:

@@ -6,7 +6,7 @@ from itertools import groupby, takewhile
 from n32verify.protocol.model import Protocol
 from n32verify.protocol.scenarios import Timing
 from n32verify.protocol.steps import Begin, Check, Claim, Receive, Send, Step, StoreStep
-from n32verify.protocol.terms import Term
+from n32verify.protocol.terms import Term, Text
 from n32verify.report.story.cast import Cast
 from n32verify.report.story.names import Names, parts_of
 from n32verify.report.story.provisioning import describe_setups, provisioning_first
@@ -15,6 +15,7 @@ from n32verify.report.story.wording import coded
 from n32verify.traces.execution import Event, Execution
 from n32verify.traces.trace import Action
 
+_LONGEST_ENTRY = 44
 _STORE_DEEDS = {
     Action.PUTS: "stores `{}`",
     Action.READS: "looks up `{}`",
@@ -66,7 +67,9 @@ class Narrator:
 
     def event(self, index: int, event: Event) -> None:
         if event.move.action in _STORE_DEEDS:
-            self.note(event, _STORE_DEEDS[event.move.action].format(self.entry(event)), [value_of(event)])
+            self.note(
+                event, _STORE_DEEDS[event.move.action].format(self.entry(event)), parts_of(value_of(event))
+            )
         elif self.is_told(index, event):
             self.note(event, self.claim(event), parts_of(value_of(event)), Tone.CLAIM)
 
@@ -98,10 +101,9 @@ class Narrator:
         if event.move.action in (Action.MARKS, Action.MISSES):
             return f"{event.step.store}[{self.names.of(value_of(event))}]"
         key, value = parts_of(value_of(event))
-        is_empty = not parts_of(value) or self.names.of(value) == "true"
-        return f"{event.step.store}[{self.names.of(key)}]" + (
-            "" if is_empty else f" = {self.names.of(value)}"
-        )
+        place = f"{event.step.store}[{self.names.of(key)}]"
+        entry = f"{place} = {self.names.of(value)}"
+        return place if value is Text("") or len(entry) > _LONGEST_ENTRY else entry
 
     def claim(self, event: Event) -> str:
         assert isinstance(event.step, Begin | Claim)

@@ -6,13 +6,15 @@ from n32verify.protocol.model import Protocol
 from n32verify.protocol.steps import Absent, New, Put, StoreStep
 from n32verify.report.story.cast import Cast
 from n32verify.report.story.names import Names
-from n32verify.report.story.wording import coded, listed
+from n32verify.report.story.wording import listed
 from n32verify.traces.execution import Event, Execution
 from n32verify.traces.trace import Action
 
 _UNPROMPTED = (Action.OPENS, Action.STARTS, Action.SENDS, Action.PUTS)
-_STORE_VERBS = {
-    Action.PUTS: "fills",
+_VERBS = {
+    Action.SENDS: "publishes",
+    Action.RECEIVES: "is sent",
+    Action.PUTS: "adds to",
     Action.READS: "reads",
     Action.TAKES: "takes from",
     Action.MARKS: "records in",
@@ -50,21 +52,18 @@ def describe_setups(
     lines = []
     for actor in dict.fromkeys(event.move.actor for event in events):
         own = [event for event in events if event.move.actor == actor]
-        deeds = [deed for event in own if (deed := _deed(event, names))]
         instance = execution.instances[actor]
-        made = [step.variable for step in instance.role.steps[: instance.position] if isinstance(step, New)]
-        if made and own[0].move.action is Action.OPENS:
-            deeds.insert(0, f"makes {coded(names.of(instance.values[variable]) for variable in made)}")
-        if deeds:
-            joined = listed(deeds) if len(made) < 2 else "; ".join(deeds)
-            lines.append(f"{cast.actors[actor]} {joined}")
+        objects: dict[str, list[str]] = {}
+        for step in instance.role.steps[: instance.position] if own[0].move.action is Action.OPENS else ():
+            if isinstance(step, New):
+                name = f"`{names.of(instance.values[step.variable])}`"
+                objects.setdefault("creates", []).append(name + (" (public)" if step.public else ""))
+        for event in own:
+            if isinstance(event.step, StoreStep):
+                objects.setdefault(_VERBS[event.move.action], []).append(f"`{event.step.store}`")
+            elif event.value is not None and event.move.action in _VERBS:
+                objects.setdefault(_VERBS[event.move.action], []).append(f"`{names.of(event.value)}`")
+        if objects:
+            deeds = "; ".join(f"{verb} {listed(things)}" for verb, things in objects.items())
+            lines.append(f"{cast.actors[actor]} {deeds}")
     return tuple(lines)
-
-
-def _deed(event: Event, names: Names) -> str:
-    action = event.move.action
-    if isinstance(event.step, StoreStep):
-        return f"{_STORE_VERBS[action]} `{event.step.store}`"
-    if event.value is not None and action in (Action.SENDS, Action.RECEIVES):
-        return f"{'publishes' if action is Action.SENDS else 'is given'} `{names.of(event.value)}`"
-    return ""

@@ -35,6 +35,10 @@ class Transfer:
     content: str
     fate: Fate | None = None
 
+    @property
+    def lanes(self) -> tuple[str | None, ...]:
+        return self.sender, self.receiver
+
 
 class Tone(StrEnum):
     PLAIN = "plain"
@@ -51,6 +55,10 @@ class Note:
     text: str
     tone: Tone = Tone.PLAIN
     heading: str = ""
+
+    @property
+    def lanes(self) -> tuple[str, ...]:
+        return (self.lane,)
 
 
 @dataclass(frozen=True)

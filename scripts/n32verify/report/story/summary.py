@@ -1,22 +1,24 @@
 """An attack in a few plain words: what happens, what the attacker needs, and what it gains."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
+from itertools import dropwhile
 
 from n32verify.protocol.model import Protocol
 from n32verify.protocol.patterns import bound_by
 from n32verify.protocol.properties import AttackKind, Property
 from n32verify.protocol.scenarios import SecretClass
 from n32verify.protocol.signature import Destructor
-from n32verify.protocol.steps import Begin, Check, End, Let, Receive, Send
-from n32verify.protocol.terms import App, show, subterms, variables
+from n32verify.protocol.steps import Begin, Check, Claim, End, Let, Receive, Send, Step
+from n32verify.protocol.terms import App, Term, subterms, variables
 from n32verify.report.story.attack import AttackNarrator
 from n32verify.report.story.cast import party
+from n32verify.report.story.gist import Gist, Impact
 from n32verify.report.story.names import parts_of
 from n32verify.report.story.narration import LEAK_TIMES, value_of
 from n32verify.report.story.scenes import Fate, Story
-from n32verify.report.story.wording import capitalized, coded, listed
+from n32verify.report.story.wording import coded, listed
+from n32verify.report.wording import capitalised
 from n32verify.traces.execution import Attack, Event, Instance
 from n32verify.traces.trace import Action
 
@@ -27,20 +29,10 @@ _MEANINGS = {
 }
 
 
-class Impact(StrEnum):
-    """How far the trace goes. Another trace of the same property may go further."""
-
-    SIGNALLING = "signalling level"
-    """A session accepts its opening message, which holds no protected data, and has more to check."""
-    DATA = "data level"
-    SESSION = "authentication broken"
-    DISCLOSURE = "secret disclosed"
-
-
 @dataclass(frozen=True, kw_only=True)
 class Account:
     attack: Attack
-    impact: Impact
+    gist: Gist
     headline: str
     explanation: str
     needs: tuple[str, ...]
@@ -48,29 +40,8 @@ class Account:
     story: Story
 
     @property
-    def kind(self) -> AttackKind:
-        return self.attack.kind
-
-    @property
-    def needs_group_algebra(self) -> bool:
-        return self.attack.needs_group_algebra
-
-    @property
-    def label(self) -> str:
-        """`replay, data level`."""
-        return (
-            f"{self.kind}, {self.impact}"
-            if self.impact in (Impact.SIGNALLING, Impact.DATA)
-            else self.kind.value
-        )
-
-    @property
     def meaning(self) -> str:
-        return _MEANINGS[self.kind]
-
-    @property
-    def is_grave(self) -> bool:
-        return self.impact is not Impact.SIGNALLING
+        return _MEANINGS[self.gist.kind]
 
 
 def tell_attack(
@@ -85,12 +56,12 @@ def tell_attack(
     headline, explanation = tell[attack.kind](narrator, claim, subject)
     if is_disclosure:
         impact = Impact.DISCLOSURE
-        gain = f"It knows {subject}, `{narrator.names.of(value_of(claim))}`, in full."
+        gain = f"It can read {subject}, `{narrator.names.of(value_of(claim))}`."
     else:
         impact, gain = _gain(narrator, claim, victim)
     return Account(
         attack=attack,
-        impact=impact,
+        gist=Gist(attack.kind, impact, attack.needs_group_algebra),
         headline=headline,
         explanation=explanation,
         needs=_needs(narrator),
@@ -101,6 +72,10 @@ def tell_attack(
 
 def _events(narrator: AttackNarrator, action: Action) -> list[Event]:
     return [event for event in narrator.execution.events if event.move.action is action]
+
+
+def _fates(narrator: AttackNarrator) -> set[Fate]:
+    return {scene.fate for scene in narrator.story.scenes if scene.fate}
 
 
 def _party(narrator: AttackNarrator, event: Event) -> str:
@@ -117,10 +92,12 @@ def _disclosure(narrator: AttackNarrator, claim: Event, subject: str) -> tuple[s
     thefts = _events(narrator, Action.STEALS)
     sorts = list(dict.fromkeys(narrator.stolen(theft)[0] for theft in thefts))
     condition = f" once {listed(sorts)} leak{'s' if len(sorts) == 1 else ''}" if sorts else ""
-    means = listed(["what it saw on the network", *(f"`{narrator.stolen(theft)[1]}`" for theft in thefts)])
+    means = listed(["what it has seen", *(f"`{narrator.stolen(theft)[1]}`" for theft in thefts)])
     secret = narrator.names.of(value_of(claim))
+    deed = "sends messages of its own" if Fate.BUILT in _fates(narrator) else "records the traffic"
     explanation = (
-        f"{narrator.actor(claim)} relies on `{secret}` being secret. The attacker derives it from {means}."
+        f"{narrator.actor(claim)} relies on `{secret}` being secret. "
+        f"The attacker {deed}, and derives it from {means}."
     )
     return f"The attacker learns {subject}{condition}", explanation
 
@@ -144,83 +121,88 @@ def _replay(narrator: AttackNarrator, claim: Event, subject: str) -> tuple[str, 
 
 def _forgery(narrator: AttackNarrator, claim: Event, subject: str) -> tuple[str, str]:
     label, victim = narrator.property.label, narrator.actor(claim)
-    peers = listed(
-        (party(role) for role, step in narrator.protocol.steps(Begin) if step.label == label), "or"
+    roles = (role for role, step in narrator.protocol.steps(Begin) if step.label == label)
+    peers = " or ".join(
+        dict.fromkeys("honest party" if role.is_setup else f"{party(role)} session" for role in roles)
     )
-    headline = f"{_party(narrator, claim)} accepts {subject}, but no {peers or 'honest party'} sent it"
-    if not (begins := _begins(narrator)):
-        return (
-            headline,
-            f"{victim} accepts values that no session of {peers or 'an honest party'} has vouched for.",
-        )
-    assert isinstance(claim.step, End)
-    accepted = parts_of(value_of(claim))
+    opening = f"{_party(narrator, claim)} accepts {subject}, but no {peers or 'honest party'}"
+    if not (begins := [each for each in _begins(narrator) if each.value is not claim.value]):
+        deed = "sent it" if Fate.BUILT in _fates(narrator) else "vouched for it"
+        return f"{opening} {deed}", f"{victim} accepts values that no honest party has vouched for."
 
-    def differences(begin: Event) -> list[int]:
-        pairs = zip(parts_of(value_of(begin)), accepted, strict=False)
-        return [index for index, (theirs, ours) in enumerate(pairs) if theirs is not ours]
+    def differences(begin: Event) -> list[tuple[Term, Term]]:
+        pairs = zip(parts_of(value_of(claim)), parts_of(value_of(begin)), strict=False)
+        return [(ours, theirs) for ours, theirs in pairs if ours is not theirs]
 
     nearest = min(begins, key=lambda begin: len(differences(begin)))
-    written = claim.step.args
-    differing = [show(written[index]) for index in differences(nearest) if len(written) == len(accepted)]
-    explanation = f"{narrator.actor(nearest)} vouches for other values than those that {victim} accepts"
-    explanation += f": they differ in {coded(differing)}." if differing else "."
-    return f"{_party(narrator, claim)} accepts {subject}, but no {peers} agrees on it", explanation
+    ours, theirs = (
+        narrator.names.of(side)
+        for side in next(iter(differences(nearest)), (value_of(claim), value_of(nearest)))
+    )
+    explanation = (
+        f"{victim} accepts it with `{ours}`, where {narrator.actor(nearest)} vouched for `{theirs}`."
+    )
+    return f"{opening} agrees on it", explanation
 
 
 def _gain(narrator: AttackNarrator, claim: Event, victim: Instance) -> tuple[Impact, str]:
     steps = victim.role.steps
     place = next(index for index, step in enumerate(steps) if step is claim.step)
     who, is_replay = party(victim.role), narrator.attack.kind is AttackKind.REPLAY
-    if payload := _payload(narrator.protocol, victim, place):
-        deed = "a second time" if is_replay else "from a message that it should have refused"
-        return Impact.DATA, f"{who} decrypts and accepts protected data, {coded(payload)}, {deed}."
     traffic = [step for step in steps[:place] if isinstance(step, Send | Receive)]
-    ahead = [step.label for step in _after_next_receive(victim, place) if isinstance(step, End)]
-    if len(traffic) == 1 and isinstance(traffic[0], Receive) and ahead:
+    is_opening = len(traffic) == 1 and isinstance(traffic[0], Receive)
+    decryptions = _decryptions(narrator.protocol, steps[:place])
+    if (payload := _payload(decryptions, steps)) and (is_opening or is_replay):
+        deed = "a second time" if is_replay else "in a run that it should have refused"
+        return Impact.DATA, f"{who} decrypts protected data ({coded(payload)}) and accepts it {deed}."
+    waiting = dropwhile(lambda step: not isinstance(step, Receive), steps[place:])
+    ahead = next((step.label for step in waiting if isinstance(step, End)), None)
+    if is_opening and ahead and not decryptions:
         return Impact.SIGNALLING, (
-            f"{who} opens {'a second' if is_replay else 'a'} session on the attacker's word. The message "
-            f"holds no protected data, and this trace does not get that session to accept {coded(ahead[:1])}."
+            f"Only that {who} begins {'a second' if is_replay else 'a'} session. In this trace it decrypts "
+            f"nothing, and has yet to accept `{ahead}`."
         )
-    deed = "counts one run of its peer as two" if is_replay else "trusts values that its peer does not share"
-    return Impact.SESSION, f"{who} {deed}."
+    if is_replay:
+        return Impact.SESSION, f"{who} counts one run of its peer as two."
+    if _begins(narrator):
+        return Impact.SESSION, f"{who} goes on with other values than its peer has, and does not notice."
+    return Impact.SESSION, f"It passes for the peer of {who}."
 
 
-def _after_next_receive(instance: Instance, place: int) -> tuple[object, ...]:
-    steps = instance.role.steps
-    return next(
-        (steps[index:] for index in range(place, len(steps)) if isinstance(steps[index], Receive)), ()
-    )
-
-
-def _payload(protocol: Protocol, instance: Instance, place: int) -> list[str]:
-    """What the instance has decrypted, less keys and proofs: those are checked or computed with."""
-    openers = {d.name for d in protocol.signature.destructors if d.sealed is not None}
-    steps = instance.role.steps
-    inputs = set(variables(*(term for step in steps if isinstance(step, Let | Check) for term in step.terms)))
+def _decryptions(protocol: Protocol, steps: Sequence[Step]) -> list[Step]:
+    openers = {each.name for each in protocol.signature.destructors if each.sealed is not None}
     return [
-        variable
-        for step in steps[:place]
-        if isinstance(step, Let)
-        and any(isinstance(t, App) and t.symbol in openers for t in subterms(step.term))
-        for variable in bound_by(step.pattern)
-        if variable not in inputs and not variable.startswith("_")
+        step
+        for step in steps
+        if any(isinstance(t, App) and t.symbol in openers for t in subterms(*step.terms))
     ]
 
 
+def _payload(decryptions: Sequence[Step], script: Sequence[Step]) -> list[str]:
+    """What was decrypted, less keys, proofs and the names of peers."""
+    inputs = [term for step in script if isinstance(step, Let | Check) for term in step.terms]
+    peers = [peer for step in script if isinstance(step, Claim) for peer in step.peers]
+    spent = variables(*inputs, *peers)
+    opened = (name for step in decryptions for pattern in step.patterns for name in bound_by(pattern))
+    return [name for name in opened if name not in spent and not name.startswith("_")]
+
+
 def _needs(narrator: AttackNarrator) -> tuple[str, ...]:
-    fates = {scene.fate for scene in narrator.story.scenes}
-    acts = {Fate.REPLAYED: "resend one", Fate.BUILT: "send messages of its own"}
-    deeds = ["record messages"] if fates - {None, Fate.BUILT} else []
-    deeds += [deed for fate, deed in acts.items() if fate in fates]
-    needs = [f"To {listed(deeds)}."] if deeds else []
-    for event in _events(narrator, Action.RECEIVES):
-        if narrator.execution.instances[event.move.actor].role.is_setup:
-            needs.append(f"To take part in the provisioning, through {_party(narrator, event)}.")
+    fates = _fates(narrator)
+    is_forgery = narrator.attack.kind is AttackKind.FORGERY
+    deeds = {
+        "record messages": bool(fates - {Fate.BUILT}),
+        "choose where they go": narrator.misdirects or (is_forgery and Fate.FORWARDED in fates),
+        "send one again": Fate.REPLAYED in fates,
+        "send messages of its own": Fate.BUILT in fates,
+    }
+    needs = [f"To {listed(deed for deed, is_done in deeds.items() if is_done)}."] if fates else []
+    receivers = (narrator.execution.instances[e.move.actor].role for e in _events(narrator, Action.RECEIVES))
+    if enrolments := coded(party(role) for role in receivers if role.is_setup):
+        needs.append(f"To take part in the provisioning, through {enrolments}.")
     for theft in _events(narrator, Action.STEALS):
-        sort, name = narrator.stolen(theft)
         assert theft.timing is not None
-        needs.append(f"{capitalized(sort)}, `{name}`, {LEAK_TIMES[theft.timing]}.")
+        needs.append(f"{capitalised(narrator.leak(theft))}, {LEAK_TIMES[theft.timing]}.")
     if not _events(narrator, Action.STEALS):
         needs.append("No secret has to leak.")
     recipes = [event.move.recipe for event in narrator.execution.events if event.move.recipe is not None]
