@@ -61,7 +61,7 @@ class _Citer:
         return self.evidence.suite.lemmas.scenarios[id].title
 
     def across_scenarios(self, cells: Iterable[Cell]) -> list[_Cited]:
-        """Scenarios with one verdict on the same properties share a line, which links to the first's pages."""
+        """Scenarios with one verdict on the same properties share a line, with the first one's links."""
         merged: dict[tuple[str, ...], _Cited] = {}
         for each in self.cells(cells):
             key = (each.verdict, *(prop for prop, _ in each.properties))
