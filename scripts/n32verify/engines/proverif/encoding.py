@@ -2,10 +2,11 @@
 
 from n32verify.engines.proverif import layout
 from n32verify.engines.proverif.events import Events
-from n32verify.engines.proverif.hints import hints
+from n32verify.engines.proverif.exposure import exposure
 from n32verify.engines.proverif.names import Names
 from n32verify.engines.proverif.processes import processes
 from n32verify.engines.proverif.queries import Queries, Query, queries
+from n32verify.engines.proverif.shortcuts import hints, unsent_functions
 from n32verify.engines.proverif.symbols import Section, symbol_sections
 from n32verify.engines.templating import model_templates
 from n32verify.protocol.problem import Problem
@@ -24,11 +25,12 @@ class Encoding:
 
     def text(self) -> str:
         protocol, names = self.problem.protocol, self.names
+        exposed = exposure(self.problem)
         stores = self.events.store_declarations()
         for restriction in self.restrictions:
             stores += ["", layout.comment(restriction.meaning), restriction.text]
         sections = [
-            *symbol_sections(self.problem, names),
+            *symbol_sections(self.problem, names, unsent_functions(protocol, exposed)),
             Section("Stores", stores),
             Section("Events", self.events.claim_declarations()),
         ]
@@ -39,7 +41,7 @@ class Encoding:
             channel=names.channel,
             sections=[section for section in sections if section.lines],
             queries=self._query_lines(),
-            hints=hints(self.problem, names),
+            hints=hints(protocol, names, exposed),
             processes=[process.text for process in self.processes.values()],
             main=layout.code(roots or "0", _INDENT),
         )

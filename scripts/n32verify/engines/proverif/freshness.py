@@ -7,13 +7,13 @@ list of inputs is sound. A shorter one that determines the rest is as precise, a
 from n32verify.protocol import steps
 from n32verify.protocol.model import Protocol, Role
 from n32verify.protocol.patterns import Alias, Bind, Pattern, Shape
-from n32verify.protocol.signature import Destructor, Signature
-from n32verify.protocol.terms import App, Term, Var, variables
+from n32verify.protocol.signature import Destructor, Macro
+from n32verify.protocol.terms import App, Term, Var, subterms, variables
 
 
 def name_arguments(protocol: Protocol, role: Role) -> list[tuple[str, ...] | None]:
-    """For each step, the inputs that determine all those before it; None while that is all of them."""
-    inputs = _Inputs(protocol.signature, role.parameters if _inherits_inputs(protocol, role) else ())
+    """For each step, the inputs that stand for all those before it; None while that is all of them."""
+    inputs = _Inputs(protocol, role)
     arguments = []
     for step in role.steps:
         arguments.append(tuple(inputs.free) if inputs.is_shortened else None)
@@ -21,34 +21,75 @@ def name_arguments(protocol: Protocol, role: Role) -> list[tuple[str, ...] | Non
     return arguments
 
 
+def _starts(protocol: Protocol, role: Role) -> list[tuple[Role, steps.Start]]:
+    return [(parent, start) for parent, start in protocol.steps(steps.Start) if start.role == role.name]
+
+
 def _inherits_inputs(protocol: Protocol, role: Role) -> bool:
-    parents = {parent.name for parent, start in protocol.steps(steps.Start) if start.role == role.name}
     return any(
         any(isinstance(step, steps.Receive | steps.Lookup) for step in parent.steps)
         or _inherits_inputs(protocol, parent)
-        for parent in map(protocol.role, parents)
+        for parent, _ in _starts(protocol, role)
     )
 
 
+def _is_derived(protocol: Protocol, role: Role, term: Term) -> bool:
+    """Whether the role computes a key or the like here, which holds the whole of an earlier handshake."""
+    bindings = {
+        step.pattern.variable: step.term
+        for step in role.steps
+        if isinstance(step, steps.Let) and isinstance(step.pattern, Bind)
+    }
+    signature, seen, pending = protocol.signature, set(), [term]
+    while pending:
+        for part in set(subterms(pending.pop())) - seen:
+            seen.add(part)
+            if isinstance(part, App) and isinstance(signature.get(part.symbol), Macro):
+                return True
+            if isinstance(part, Var) and part.name in bindings:
+                pending.append(bindings[part.name])
+    return False
+
+
 class _Inputs:
-    def __init__(self, signature: Signature, inherited: tuple[str, ...]) -> None:
-        self._signature = signature
-        self.free = list(inherited)
-        """The variables that the others do not determine."""
-        self.is_shortened = False
+    def __init__(self, protocol: Protocol, role: Role) -> None:
+        self._protocol, self._signature = protocol, protocol.signature
         self._made_from: dict[str, set[str]] = {}
+        self.free: list[str] = []
+        """The variables that the others do not determine."""
+        self.is_shortened = _inherits_inputs(protocol, role)
+        if self.is_shortened:
+            starts = _starts(protocol, role)
+            self.free = [
+                parameter
+                for place, parameter in enumerate(role.parameters)
+                if not any(_is_derived(protocol, parent, start.args[place]) for parent, start in starts)
+            ]
 
     def follow(self, step: steps.Step) -> None:
         match step:
-            case steps.Receive() | steps.Lookup():
-                for pattern in step.patterns:
-                    self.free += self._parts(pattern)
+            case steps.Receive():
+                self.free += self._parts(step.pattern)
+            case steps.Lookup():
+                self.free += (*self._parts(step.key), *self._parts(step.value))
+                for writer, put in self._protocol.steps(steps.Put):
+                    if put.store == step.store:
+                        self._drop_derived(step.value, writer, put.value)
             case steps.Let():
                 self._bind(step.pattern, self._signature.expand(step.term))
             case steps.Check(equal=True):
                 left, right = map(self._signature.expand, (step.left, step.right))
                 for side, other in ((left, right), (right, left)):
                     self._determine(self._opened(side) or side, other)
+
+    def _drop_derived(self, pattern: Pattern, writer: Role, term: Term) -> None:
+        if isinstance(pattern, Bind) and _is_derived(self._protocol, writer, term):
+            self._determine(Var(pattern.variable))
+        elif isinstance(pattern, Alias):
+            self._drop_derived(pattern.pattern, writer, term)
+        elif isinstance(pattern, Shape) and isinstance(term, App) and term.symbol == pattern.symbol:
+            for part, value in zip(pattern.parts, term.args, strict=False):
+                self._drop_derived(part, writer, value)
 
     def _bind(self, pattern: Pattern, term: Term) -> None:
         parts = self._parts(pattern)

@@ -72,6 +72,10 @@ class Names:
     def symbol(self, name: str) -> str:
         return self._identifier(Kind.SYMBOL, name, name)
 
+    def halves(self, function: str) -> tuple[str, str]:
+        """The constructors of a function's results that are sent, and of the others."""
+        return self.ours(f"sent_{function}"), self.ours(f"unsent_{function}")
+
     def variable(self, name: str) -> str:
         return self._renamed.get(name) or self._identifier(Kind.VARIABLE, name, name)
 

@@ -17,6 +17,7 @@ class Values:
     def __init__(self, signature: Signature, names: Names) -> None:
         self._symbols = {names.symbol(function.name): function.name for function in signature.functions}
         self._symbols |= {names.power: POWER, names.symbol(GENERATOR.symbol): GENERATOR.symbol, TUPLE: TUPLE}
+        self._symbols |= {half: f.name for f in signature.functions for half in names.halves(f.name)}
         self._atoms: dict[str, Term] = {names.string(value): Text(value) for value in names.strings}
 
     def create(self, identifier: str, name: Name) -> None:

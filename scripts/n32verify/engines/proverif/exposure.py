@@ -1,45 +1,24 @@
-"""Names that the attacker plainly never learns. Telling ProVerif of them spares it many clauses.
+"""What the attacker could ever get without computing it, by an argument that ignores keys altogether.
 
-ProVerif checks such a hint and stops if it is false, so the argument here ignores keys altogether: a name
-is safe only if it is never sent in a place that a pattern or any destructor could open.
+A value is exposed if it is sent or leaked in a place that a pattern or any destructor could open.
 """
 
 from collections import defaultdict
 from functools import cache
 
-from n32verify.engines.proverif.names import Names
 from n32verify.protocol import steps
 from n32verify.protocol.model import Role
 from n32verify.protocol.patterns import Alias, Bind, Pattern, Shape
 from n32verify.protocol.problem import Problem
 from n32verify.protocol.scenarios import Timing
 from n32verify.protocol.signature import Destructor
-from n32verify.protocol.terms import App, Term, Var
-
-_Origin = tuple[str, str]
-"""A role, and the variable of one of its `new` steps."""
+from n32verify.protocol.terms import App, Name, Term, Var
 
 
-def hints(problem: Problem, names: Names) -> list[str]:
-    protocol, exposed = problem.protocol, _exposed(problem)
-
-    @cache
-    def expansions(role: str) -> int:
-        return sum(expansions(r.name) for r, start in protocol.steps(steps.Start) if start.role == role) or 1
-
-    lines = []
-    for role, step in protocol.steps(steps.New):
-        # ProVerif cannot tell apart the names of a role that is started in two places.
-        if (role.name, step.variable) not in exposed[Timing.BEFORE] and expansions(role.name) == 1:
-            until = " phase 0" if (role.name, step.variable) in exposed[Timing.AFTER] else ""
-            lines.append(f"not attacker(new {names.within(role).variable(step.variable)}){until}.")
-    return lines
-
-
-def _exposed(problem: Problem) -> dict[Timing, set[_Origin]]:
-    """The names that the attacker may get, by when."""
+def exposure(problem: Problem) -> dict[Term, Timing]:
+    """When each is first exposed: the names `Name(role, variable)`, and the roles' applications."""
     flow = _Flow(problem)
-    exposed: dict[Timing, set[_Origin]] = defaultdict(set)
+    exposed: dict[Timing, set[Term]] = defaultdict(set)
     for role, step in problem.protocol.steps(steps.Step):
         if isinstance(step, steps.Send):
             exposed[Timing.BEFORE] |= flow.exposed(role, step.term)
@@ -47,13 +26,13 @@ def _exposed(problem: Problem) -> dict[Timing, set[_Origin]]:
             exposed[problem.leak_of(role, step)] |= flow.exposed(role, step.key, step.value)
         elif isinstance(step, steps.New):
             timing = Timing.BEFORE if step.public or step.honest else problem.leak_of(role, step)
-            exposed[timing].add((role.name, step.variable))
-    return exposed
+            exposed[timing].add(Name(role.name, step.variable))
+    return {term: timing for timing in (Timing.AFTER, Timing.BEFORE) for term in exposed[timing]}
 
 
 class _Flow:
-    """The names that each variable may hold in a place that can be opened. What a role receives adds none:
-    those names have been sent, and so are not safe anyway."""
+    """What each variable may hold in a place that can be opened. What a role receives adds nothing: the
+    attacker made it, or it has been sent."""
 
     def __init__(self, problem: Problem) -> None:
         self._protocol = problem.protocol
@@ -65,32 +44,33 @@ class _Flow:
             for place, argument in enumerate(rule.sealed.args)
             if argument is rule.result
         }
-        self._holds: dict[tuple[str, str], set[_Origin]] = defaultdict(set)
+        self._holds: dict[tuple[str, str], set[Term]] = defaultdict(set)
         size = -1
         while size < (size := sum(map(len, self._holds.values()))):
             for role, step in self._protocol.steps(steps.Step):
                 self._follow(role, step)
 
-    def exposed(self, role: Role, *terms: Term) -> set[_Origin]:
+    def exposed(self, role: Role, *terms: Term) -> set[Term]:
         @cache
-        def within(term: Term) -> set[_Origin]:
+        def within(term: Term) -> set[Term]:
             if isinstance(term, Var):
                 return self._holds[role.name, term.name]
             if not isinstance(term, App):
                 return set()
+            if isinstance(rule := self._signature.get(term.symbol), Destructor):
+                return within(term.args[rule.arguments.index(rule.sealed)]) if rule.sealed else set()
             is_open = self._signature.is_transparent(term.symbol)
-            is_open |= isinstance(self._signature.get(term.symbol), Destructor)
             parts = (
                 a for place, a in enumerate(term.args) if is_open or (term.symbol, place) in self._openable
             )
-            return set().union(*map(within, parts))
+            return {term}.union(*map(within, parts))
 
         return set().union(*(within(self._signature.expand(term)) for term in terms))
 
     def _follow(self, role: Role, step: steps.Step) -> None:
         match step:
             case steps.New():
-                self._holds[role.name, step.variable].add((role.name, step.variable))
+                self._holds[role.name, step.variable].add(Name(role.name, step.variable))
             case steps.Let():
                 self._match(role, step.pattern, role, step.term)
             case steps.Start():
