@@ -2,6 +2,7 @@
 
 import io
 import sys
+import traceback
 from typing import Annotated
 
 import typer
@@ -17,6 +18,7 @@ from n32verify.errors import InputError
 from n32verify.version import __version__
 
 BAD_INPUT = 2
+ENGINE_FAILED = 3
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -63,3 +65,8 @@ def main(arguments: list[str] | None = None) -> None:
         where = f"{error.filename}: " if error.filename else ""
         print(f"error: {where}{error.strerror or error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+    except Exception:
+        # Python's own status, 1, would read as a mismatch.
+        traceback.print_exc()
+        print("error: this is a bug in n32verify; nothing was verified", file=sys.stderr)
+        sys.exit(ENGINE_FAILED)

@@ -15,6 +15,10 @@ def generate(
     engine: Annotated[
         list[str] | None, typer.Option("--engine", metavar="NAME", help="Only for proverif or tamarin.")
     ] = None,
+    prune: Annotated[
+        bool,
+        typer.Option("--prune", help="Delete these models' files of scenarios that they no longer have."),
+    ] = False,
     suite: options.SuiteFolder = None,
     out: options.Out = Path("generated"),
 ) -> None:
@@ -46,4 +50,9 @@ def generate(
         )
     for path, text in texts.items():
         write_atomically(path, text)
+    for model in {problem.protocol.id for problem in problems} if prune else ():
+        asked = {problem.scenario.id for problem in problems if problem.protocol.id == model}
+        for path in [path for each in provers for path in (out / model).glob(f"*{each.suffix}")]:
+            if path.stem not in asked:
+                path.unlink()
     typer.echo(f"Wrote {count(len(texts), 'file')} in {out}")

@@ -1,19 +1,40 @@
 """The commands that remarks point to."""
 
 import shlex
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 
-from n32verify.gate.selection import suite_arguments
-from n32verify.language.suite import Suite
+from n32verify.gate.remark import Remark
+from n32verify.gate.selection import Selection, suite_arguments
+
+_MODELS = " {models}"
 
 
-class Advice:
-    """It names no model, so that one sentence serves for all the remarks of a sort."""
+def accept_command(*flags: str) -> str:
+    """`with_models` fills in which models it is for."""
+    return f"`{' '.join(('n32verify accept' + _MODELS, *flags))}`"
 
-    def __init__(self, suite: Suite, names: tuple[str, ...] = ()) -> None:
-        self._arguments = (*names, *suite_arguments(suite))
 
-    def accept(self, *flags: str) -> str:
-        return f"`{shlex.join(('n32verify', 'accept', *self._arguments, *flags))}`"
+def if_intended(*, loses: bool = False) -> str:
+    command = accept_command("--allow-loss") if loses else accept_command()
+    return f"If you meant this, run {command} and review the diff of expected/."
 
-    def if_intended(self, *flags: str) -> str:
-        return f"If you meant this, run {self.accept(*flags)} and review the diff of expected/."
+
+def with_models(remarks: Sequence[Remark], selection: Selection) -> tuple[Remark, ...]:
+    """One command for all the remarks of a sort, which reruns no model but theirs."""
+    concerned: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for remark in remarks:
+        if _MODELS in remark.advice:
+            concerned[remark.heading, remark.advice][remark.model] = None
+    where = suite_arguments(selection.suite) if concerned else ()
+    names = {subject.id: subject.arguments[0] for subject in selection.subjects}
+    filled = {
+        (heading, advice): advice.replace(
+            _MODELS, " " + shlex.join([*(names.get(m, m) for m in models), *where])
+        )
+        for (heading, advice), models in concerned.items()
+    }
+    return tuple(
+        replace(each, advice=filled.get((each.heading, each.advice), each.advice)) for each in remarks
+    )

@@ -1,6 +1,5 @@
 """The text of an expected file. Verdicts, evidence and traces stand apart, so a diff shows which changed."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -85,7 +84,15 @@ def _key(name: str) -> str:
 
 
 def _string(text: str) -> str:
-    if '"' in text and "'" not in text and text.isprintable():
+    if '"' in text and "'" not in text and text.isascii() and text.isprintable():
         return f"'{text}'"
-    # JSON's escapes are TOML's, but JSON leaves DEL as it is.
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return '"' + "".join(map(_escaped, text)) + '"'
+
+
+def _escaped(character: str) -> str:
+    if character in '"\\':
+        return "\\" + character
+    # Odd spaces and curly quotes are escaped too, because reading a file straightens them.
+    if character.isalpha() or (character.isascii() and character.isprintable()):
+        return character
+    return f"\\U{ord(character):08x}"

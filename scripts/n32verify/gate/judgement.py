@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from n32verify.gate import record_checks, result_checks
-from n32verify.gate.advice import Advice
+from n32verify.gate.advice import accept_command, with_models
 from n32verify.gate.contradictions import contradictions
 from n32verify.gate.engine_choice import ENGINE_TITLES, EngineChoice
 from n32verify.gate.expectation import Evidence
@@ -18,24 +18,22 @@ from n32verify.runner.results import Cell, Result
 
 def judge(selection: Selection, engines: EngineChoice, results: Iterable[Result]) -> Outcome:
     by_cell = results_by_cell(results)
-    advice = Advice(selection.suite, selection.names)
     pairs = [(subject, cell) for subject in selection.subjects for cell in selection.cells(subject)]
-    remarks = [*run_remarks(selection, engines), *record_checks.listing_remarks(selection, advice)]
+    remarks = [*run_remarks(selection, engines), *record_checks.listing_remarks(selection)]
     stale: set[tuple[Cell, str]] = set()
     for subject, cell in pairs:
         live = by_cell[cell]
         remarks += live_remarks(subject, cell, engines, live)
+        remarks += filter(None, map(result_checks.caveat, live))
         if not subject.is_gated:
             remarks += (remark for result in live for remark in result_checks.ungated(result))
         if expectation := subject.expectations.get(cell):
-            remarks += (
-                r for each in live for r in result_checks.compared(subject, each, expectation, advice)
-            )
-            remarks += record_checks.cell_remarks(subject, cell, expectation, advice)
+            remarks += (r for each in live for r in result_checks.compared(subject, each, expectation))
+            remarks += record_checks.cell_remarks(subject, cell, expectation)
             for evidence in expectation.evidence:
                 if not subject.is_current(cell, evidence):
                     stale.add((cell, evidence.engine))
-                    remarks.append(_outdated(cell, evidence, live, engines, advice))
+                    remarks.append(_outdated(cell, evidence, live, engines))
     return Outcome(
         suite=selection.suite,
         models=selection.models,
@@ -43,7 +41,7 @@ def judge(selection: Selection, engines: EngineChoice, results: Iterable[Result]
         results=tuple(result for _, cell in pairs for result in by_cell[cell]),
         expectations={cell: each.expectations[cell] for each, cell in pairs if cell in each.expectations},
         stale=frozenset(stale),
-        remarks=_without_idle_notes(remarks),
+        remarks=with_models(_without_idle_notes(remarks), selection),
         engines_not_run=engines.not_run,
     )
 
@@ -92,18 +90,16 @@ def live_remarks(
             yield about(cell, Severity.FAILURE, "engine failed", "it gave no verdict", engine=engine)
 
 
-def _outdated(
-    cell: Cell, evidence: Evidence, live: Iterable[Result], engines: EngineChoice, advice: Advice
-) -> Remark:
+def _outdated(cell: Cell, evidence: Evidence, live: Iterable[Result], engines: EngineChoice) -> Remark:
     scenario, engine = cell._replace(property=""), evidence.engine
     message = "the recorded evidence is for an earlier model"
     if any(result.engine == engine and result_checks.confirms(result, evidence) for result in live):
-        redo = f"Run {advice.accept()} to record today's, or the gate fails where this engine does not run."
+        redo = f"Run {accept_command()} to record today's, or the gate fails where this engine does not run."
         return about(scenario, Severity.NOTE, "evidence outdated", message, advice=redo, engine=engine)
     if engine == EMBEDDED and engine in engines.running:
         redo = f"Run it again with `--bound {evidence.bound}`, the recorded bound."
     else:
-        redo = f"Run {advice.accept()} where these engines are installed."
+        redo = f"Run {accept_command()} where these engines are installed."
     return about(scenario, Severity.MISMATCH, "rerun needed", message, advice=redo, engine=engine)
 
 

@@ -63,7 +63,8 @@ def _still_good(subject: Subject, cell: Cell, evidence: Evidence) -> bool:
 
 
 def _searched_further(kept: Evidence, result: Result) -> bool:
-    return result.verdict is Verdict.BOUNDED and (kept.bound or 0) > (result.bound or 0)
+    tells_nothing_new = result.verdict in (Verdict.BOUNDED, kept.verdict)
+    return tells_nothing_new and (kept.bound or 0) > (result.bound or 0)
 
 
 def _evidence(subject: Subject, result: Result, old: Evidence | None) -> Evidence:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from n32verify.gate.advice import Advice
+from n32verify.gate.advice import accept_command, if_intended
 from n32verify.gate.contradictions import contradictions
 from n32verify.gate.engine_choice import ENGINE_TITLES
 from n32verify.gate.expectation import Expectation, Expected
@@ -14,7 +14,7 @@ from n32verify.runner.results import Cell, Verdict
 from n32verify.traces.machine import ReplayError
 
 
-def listing_remarks(selection: Selection, advice: Advice) -> Iterator[Remark]:
+def listing_remarks(selection: Selection) -> Iterator[Remark]:
     """Models and properties that are in `models/` and not in `expected/`, or the reverse."""
     unaccepted = [each.id for each in selection.subjects if each.is_gated and each.record is None]
     for model in (*unaccepted, *selection.unaccepted):
@@ -23,7 +23,7 @@ def listing_remarks(selection: Selection, advice: Advice) -> Iterator[Remark]:
             Severity.MISMATCH,
             "model not accepted",
             f"there is no expected/{model}.toml",
-            advice=f"Run {advice.accept()} and review what it writes.",
+            advice=f"Run {accept_command()} and review what it writes.",
         )
     for model in selection.orphans:
         yield about(
@@ -31,43 +31,43 @@ def listing_remarks(selection: Selection, advice: Advice) -> Iterator[Remark]:
             Severity.MISMATCH,
             "model missing",
             f"expected/{model}.toml speaks of a model that is gone",
-            advice=advice.if_intended("--allow-loss"),
+            advice=if_intended(loses=True),
         )
     for subject in selection.subjects:
         if subject.record is not None:
-            yield from _property_remarks(selection, subject, advice)
+            yield from _property_remarks(selection, subject)
 
 
-def _property_remarks(selection: Selection, subject: Subject, advice: Advice) -> Iterator[Remark]:
+def _property_remarks(selection: Selection, subject: Subject) -> Iterator[Remark]:
     asked = selection.cells(subject)
     for cell in asked:
         if cell not in subject.expectations:
             message = "the model asks it, and expected/ has no verdict for it"
-            yield about(
-                cell, Severity.MISMATCH, "property not accepted", message, advice=advice.if_intended()
-            )
+            yield about(cell, Severity.MISMATCH, "property not accepted", message, advice=if_intended())
     for cell, expectation in subject.expectations.items():
         if selection.includes(cell) and cell not in asked:
             message = f"expected/ says `{expectation.expected}`, and the model no longer asks it"
-            flags = ["--allow-loss"] if expectation.expected is Expected.HOLDS else []
             yield about(
-                cell, Severity.MISMATCH, "property missing", message, advice=advice.if_intended(*flags)
+                cell,
+                Severity.MISMATCH,
+                "property missing",
+                message,
+                advice=if_intended(loses=expectation.expected is Expected.HOLDS),
             )
 
 
-def cell_remarks(subject: Subject, cell: Cell, expectation: Expectation, advice: Advice) -> Iterator[Remark]:
+def cell_remarks(subject: Subject, cell: Cell, expectation: Expectation) -> Iterator[Remark]:
     if (statement := subject.statement(cell)) != expectation.statement:
-        flags = ["--allow-loss"] if expectation.expected is Expected.HOLDS else []
         yield about(
             cell,
             Severity.MISMATCH,
             "query reworded",
             "the query is not the one that was accepted",
-            advice=advice.if_intended(*flags),
+            advice=if_intended(loses=expectation.expected is Expected.HOLDS),
             difference=(f"- {expectation.statement}", f"+ {statement}"),
         )
     if fault := _lack_of_support(subject, cell, expectation):
-        redo = f"Only `accept` should write expected/. Restore the file, or run {advice.accept()}."
+        redo = f"Only `accept` should write expected/. Restore the file, or run {accept_command()}."
         yield about(cell, Severity.MISMATCH, "evidence lacking", fault, advice=redo)
     for engine in undecided_waivers(subject, cell, expectation):
         yield about(
@@ -75,9 +75,9 @@ def cell_remarks(subject: Subject, cell: Cell, expectation: Expectation, advice:
             Severity.MISMATCH,
             "waiver not covered",
             f"it is waived for {ENGINE_TITLES[engine]}, and expected/ has no verdict from the other prover",
-            advice=f"Run {advice.accept()} with the other prover installed, or remove the waiver.",
+            advice=f"Run {accept_command()} with the other prover installed, or remove the waiver.",
         )
-    broken = list(_broken_traces(subject, cell, expectation, advice))
+    broken = list(_broken_traces(subject, cell, expectation))
     yield from broken
     if not broken:
         current = [each for each in expectation.evidence if subject.is_current(cell, each)]
@@ -104,11 +104,9 @@ def _lack_of_support(subject: Subject, cell: Cell, expectation: Expectation) -> 
     return ""
 
 
-def _broken_traces(
-    subject: Subject, cell: Cell, expectation: Expectation, advice: Advice
-) -> Iterator[Remark]:
+def _broken_traces(subject: Subject, cell: Cell, expectation: Expectation) -> Iterator[Remark]:
     traces = dict.fromkeys(each.trace for each in expectation.evidence if each.trace)
     replays = (subject.replay(cell, trace) for trace in traces)
     for reason in dict.fromkeys(str(each) for each in replays if isinstance(each, ReplayError)):
         message = f"the recorded attack no longer works: {reason}"
-        yield about(cell, Severity.MISMATCH, "trace no longer replays", message, advice=advice.if_intended())
+        yield about(cell, Severity.MISMATCH, "trace no longer replays", message, advice=if_intended())

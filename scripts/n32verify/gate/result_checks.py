@@ -1,10 +1,11 @@
 """What the engines have just found, against what is expected."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from difflib import unified_diff
 
-from n32verify.gate.advice import Advice
+from n32verify.gate.advice import if_intended
 from n32verify.gate.contradictions import HOLDING, blind_spot
 from n32verify.gate.expectation import Evidence, Expectation, Expected
 from n32verify.gate.remark import Remark, Severity, about
@@ -30,23 +31,29 @@ def undecided(result: Result) -> Remark | None:
     return _on(result, Severity.FAILURE, heading, f"{result.verdict}: {result.detail}", "\n".join(pointers))
 
 
+def caveat(result: Result) -> Remark | None:
+    """What a verdict on a user's own file rests on, or means."""
+    is_decided = result.verdict in (*HOLDING, Verdict.ATTACK)
+    if is_decided and result.statement and result.detail:
+        return _on(result, Severity.NOTE, "reading the verdict", result.detail)
+    return None
+
+
 def ungated(result: Result) -> Iterator[Remark]:
     if result.verdict is Verdict.ATTACK:
         yield _on(result, Severity.MISMATCH, "attack found", f"there is {_attack(result.trace)}")
 
 
-def compared(subject: Subject, result: Result, expectation: Expectation, advice: Advice) -> Iterator[Remark]:
+def compared(subject: Subject, result: Result, expectation: Expectation) -> Iterator[Remark]:
     if expectation.expected is Expected.HOLDS:
         if result.verdict is Verdict.ATTACK:
             message = f"expected to hold, but there is {_attack(result.trace)}"
-            remark = _on(
-                result, Severity.MISMATCH, "verdict changed", message, advice.if_intended("--allow-loss")
-            )
+            remark = _on(result, Severity.MISMATCH, "verdict changed", message, if_intended(loses=True))
             yield replace(remark, difference=trace_difference(None, result.trace))
     elif result.verdict in HOLDING:
-        yield _missed_attack(subject, result, expectation, advice)
+        yield _missed_attack(subject, result, expectation)
     elif result.verdict is Verdict.ATTACK:
-        yield from _changed_attack(subject, result, expectation, advice)
+        yield from _changed_attack(subject, result, expectation)
 
 
 def confirms(result: Result, evidence: Evidence) -> bool:
@@ -62,7 +69,7 @@ def trace_difference(old: Trace | None, new: Trace | None) -> tuple[str, ...]:
     return tuple("  ..." if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in lines)
 
 
-def _missed_attack(subject: Subject, result: Result, expectation: Expectation, advice: Advice) -> Remark:
+def _missed_attack(subject: Subject, result: Result, expectation: Expectation) -> Remark:
     attacks = (subject.attack(result.cell, each.trace) for each in expectation.evidence)
     reasons = [blind_spot(result, attack) for attack in attacks if attack]
     if reasons and all(reasons):
@@ -72,12 +79,10 @@ def _missed_attack(subject: Subject, result: Result, expectation: Expectation, a
     if reasons:
         bug = "The recorded attack still replays, so the engine is wrong. Report it as a bug."
         return _on(result, Severity.MISMATCH, "verdict changed", message, bug)
-    return _on(result, Severity.MISMATCH, "verdict changed", message, advice.if_intended())
+    return _on(result, Severity.MISMATCH, "verdict changed", message, if_intended())
 
 
-def _changed_attack(
-    subject: Subject, result: Result, expectation: Expectation, advice: Advice
-) -> Iterator[Remark]:
+def _changed_attack(subject: Subject, result: Result, expectation: Expectation) -> Iterator[Remark]:
     traces = [each.trace for each in expectation.evidence if each.trace]
     found = subject.attack(result.cell, result.trace)
     if found is None or not traces or result.trace in traces:
@@ -93,9 +98,9 @@ def _changed_attack(
     recorded = subject.attack(result.cell, closest)
     message = _shape_change(recorded.shape if recorded else None, closest, found.shape)
     if own and (own.version, own.bound) == (result.version, result.bound):
-        remark = _on(result, Severity.MISMATCH, "attack changed", message, advice.if_intended())
+        remark = _on(result, Severity.MISMATCH, "attack changed", message, if_intended())
     else:
-        message += "; it comes from another engine, version or bound than the recorded one"
+        message += " (the recorded attack is from another engine, version or bound)"
         remark = _on(result, Severity.NOTE, "another attack", message)
     yield replace(remark, difference=trace_difference(closest, result.trace))
 
@@ -108,7 +113,9 @@ def _shape_change(old: Shape | None, old_trace: Trace, new: Shape) -> str:
     if old.leaks != new.leaks:
         before, after = ("; ".join(shape.leaks) or "nothing" for shape in (old, new))
         return f"the attacker stole {before}, and now steals {after}"
-    return f"it ran {', '.join(old.reach)}, and now runs {', '.join(new.reach)}"
+    gone, added = Counter(old.reach) - Counter(new.reach), Counter(new.reach) - Counter(old.reach)
+    halves = (("no longer", gone), ("now", added))
+    return "it " + ", and ".join(f"{when} runs {', '.join(runs.elements())}" for when, runs in halves if runs)
 
 
 def _attack(trace: Trace | None) -> str:

@@ -1,6 +1,7 @@
 """Printing to a terminal or a pipe. All text is plain: nothing in it is read as markup or as an escape."""
 
 import os
+import re
 import sys
 import textwrap
 
@@ -10,6 +11,7 @@ from rich.text import Text
 _WIDEST = 120
 _NARROWEST = 40
 _PIPED_WIDTH = 100
+_UNBREAKABLE = "\N{NO-BREAK SPACE}"
 
 
 def open_console(*, stderr: bool = False) -> Console:
@@ -35,17 +37,17 @@ def printable(text: str) -> str:
 
 
 def say(console: Console, text: str = "", style: str = "", *, indent: int = 0, hang: int = 0) -> None:
-    """Wraps at spaces only, so that paths stay whole. `hang` indents the lines after the first further."""
+    """Paths, and commands in backticks, stay whole. `hang` indents the lines after the first further."""
     for paragraph in printable(text).split("\n"):
         lines = textwrap.wrap(
-            paragraph,
+            re.sub("`[^`]*`", lambda code: code[0].replace(" ", _UNBREAKABLE), paragraph),
             usable_width(console),
             initial_indent=" " * indent,
             subsequent_indent=" " * (indent + hang),
             break_long_words=False,
             break_on_hyphens=False,
         )
-        console.print(Text("\n".join(lines), style))
+        console.print(Text("\n".join(lines).replace(_UNBREAKABLE, " "), style))
 
 
 def say_unwrapped(console: Console, text: str, style: str = "", *, indent: int = 0) -> None:

@@ -30,7 +30,7 @@ class Row:
     model: str
     source: str
     """Who says so, and whether just now: `ProVerif 2.05 and Tamarin 1.10.0`."""
-    rank: tuple[bool, int]
+    rank: tuple[bool, int, int]
     """What ran comes before what is recorded, and provers before the search."""
     entries: Mapping[str, Entry]
     """By property."""
@@ -115,12 +115,12 @@ class _Reader:
             Row(
                 cells[0].model,
                 _source(state, opinions),
-                (state != _LIVE, ENGINE_NAMES.index(opinions[0].engine)),
+                (state != _LIVE, -len(opinions), ENGINE_NAMES.index(opinions[0].engine)),
                 dict(zip(names, entries, strict=True)),
             )
             for (state, _, entries), opinions in alike.items()
         ]
-        return rows or [Row(cells[0].model, "No engine", (True, 0), dict.fromkeys(names, Entry(NOT_RUN)))]
+        return rows or [Row(cells[0].model, "No engine", (True, 0, 0), dict.fromkeys(names, Entry(NOT_RUN)))]
 
     def _entry(self, cell: Cell, engine: str, opinion: Result | Evidence | None) -> Entry:
         if opinion is None:

@@ -10,6 +10,7 @@ from n32verify.gate.outcome import Outcome
 from n32verify.report.console import printable, say, usable_width
 from n32verify.report.matrix import NO_VERDICT, WAIVED, Entry, Matrix, Row, matrices
 from n32verify.report.wording import MEANINGS
+from n32verify.runner.own_files import OWN_SCENARIO
 from n32verify.runner.results import Verdict
 
 _STYLES: dict[str, str] = {
@@ -33,7 +34,7 @@ _WORD_WIDTH = len(Verdict.BOUNDED)
 
 
 def print_matrices(console: Console, outcome: Outcome) -> None:
-    properties, scenarios = outcome.suite.lemmas.properties, outcome.suite.lemmas.scenarios
+    properties = outcome.suite.lemmas.properties
     described = {model.id for model in outcome.models}
     used: set[str] = set()
     for group, members in groupby(matrices(outcome), key=lambda matrix: matrix.group):
@@ -43,8 +44,7 @@ def print_matrices(console: Console, outcome: Outcome) -> None:
         titles: dict[str, str] = {}
         for matrix in members:
             is_described = matrix.rows[0].model in described
-            title = scenarios[matrix.scenario].title if is_described else ""
-            words = _print_grid(console, matrix) or _print_lists(console, matrix, title)
+            words = (is_described and _print_grid(console, matrix)) or _print_lists(console, matrix)
             say(console)
             if is_described:
                 used |= words
@@ -65,9 +65,10 @@ def _print_grid(console: Console, matrix: Matrix) -> set[str]:
     label = max(len(matrix.scenario), _INDENT + max(len(row.model) for row in matrix.rows))
     room = usable_width(console) - sum(widths)
     gap = 2 if room - 2 * len(widths) >= label else 1
-    label = min(label, room - gap * len(widths))
-    if label < _INDENT + _WORD_WIDTH:
+    room -= gap * len(widths)
+    if room < min(label, _INDENT + _WORD_WIDTH):
         return set()
+    label = min(label, room)
 
     def line(head: str, style: str, cells: Iterable[Text]) -> None:
         if len(head) > label:
@@ -89,16 +90,16 @@ def _print_grid(console: Console, matrix: Matrix) -> set[str]:
     return _words(matrix.rows) | ({_NOT_ASKED.word} if is_ragged else set())
 
 
-def _print_lists(console: Console, matrix: Matrix, title: str) -> set[str]:
-    """For many or long names: properties down, and a numbered column for each source."""
+def _print_lists(console: Console, matrix: Matrix) -> set[str]:
+    """For many or long names: properties down, and a column for each source."""
     for index, (model, members) in enumerate(groupby(matrix.rows, key=lambda row: row.model)):
         rows = sorted(members, key=lambda row: row.rank)
         if index:
             say(console)
-        say(console, f"{model} under {matrix.scenario}" if title else model, "bold")
+        say(console, model if matrix.scenario == OWN_SCENARIO else f"{model} under {matrix.scenario}", "bold")
         for position, row in enumerate(rows):
             rails = "|".ljust(_WORD_WIDTH + 2) * position
-            console.print(Text(f"  {rails}{printable(row.source)}", "dim"))
+            say(console, rails + row.source, "dim", indent=2, hang=len(rails) + 2)
         for name in rows[0].entries:
             cells = (_styled(row.entries[name]) for row in rows)
             padded = (cell + " " * max(1, _WORD_WIDTH + 2 - len(cell)) for cell in cells)

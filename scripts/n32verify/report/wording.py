@@ -8,6 +8,7 @@ from typing import TypeVar
 from n32verify.gate.engine_choice import ENGINE_TITLES
 from n32verify.gate.outcome import Outcome
 from n32verify.gate.remark import Remark, Severity
+from n32verify.runner.own_files import OWN_SCENARIO
 from n32verify.runner.results import Verdict
 
 MEANINGS = {
@@ -105,7 +106,9 @@ def _findings(remarks: list[Remark]) -> list[Finding]:
     for (names, who), where in scenarios.items():
         meant = (r for r in remarks if r.scenario in where and r.property in names and r.engine in who)
         first = next(meant)
-        parts = [first.model, ", ".join(names), f"under {', '.join(where)}" if any(where) else ""]
+        parts = [first.model, ", ".join(names)]
+        if any(where) and where != (OWN_SCENARIO,):
+            parts.append(f"under {', '.join(where)}")
         if first.model and any(who):
             parts.append(f"({', '.join(ENGINE_TITLES[each] for each in who if each)})")
         findings.append(Finding(" ".join(filter(None, parts)), first.message, first.difference))

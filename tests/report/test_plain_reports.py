@@ -1,0 +1,128 @@
+import io
+import json
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import pytest
+from rich.console import Console
+
+from n32verify.gate.remark import Severity, about
+from n32verify.report import wording
+from n32verify.report.junit import junit_xml
+from n32verify.report.results_json import results_json
+from n32verify.report.summary import summary_markdown
+from n32verify.report.terminal import print_acceptance, print_outcome
+from n32verify.runner.results import Cell, Verdict
+from scratch_suite import HARMLESS, KEPT, PIN_IN_CLEAR, ScratchSuite, saying
+
+ALL = ("proverif", "tamarin", "embedded")
+HOSTILE = "<script>[bold]|*x*\x1b[31m\x00</script>"
+
+
+@pytest.fixture
+def accepted(tmp_path):
+    scratch = ScratchSuite(tmp_path)
+    scratch.accept(*ALL)
+    return scratch
+
+
+def printed(what, width=80, printer=print_outcome):
+    console = Console(file=io.StringIO(), width=width, soft_wrap=True)
+    printer(console, what)
+    return console.file.getvalue()
+
+
+def test_proofs_and_bounded_results_stand_apart(accepted):
+    assert printed(accepted.verify(*ALL, scenarios=["no-leak"])).startswith(
+        "Protocols\n\n"
+        "no-leak    shown    pin-secret\n"
+        "  ProVerif 1.0 and Tamarin 1.0\n"
+        "    badge  attack   proved\n"
+        "  The embedded search, up to 3 instances per role\n"
+        "    badge  attack   bounded\n"
+    )
+
+
+def test_provers_that_differ_get_a_row_each(accepted):
+    text = printed(
+        accepted.verify(*ALL, scenarios=["no-leak"], tamper=saying(Verdict.ERROR, KEPT, "tamarin"))
+    )
+    assert "  ProVerif 1.0\n    badge  attack   proved\n  Tamarin 1.0\n    badge  attack   error!\n" in text
+    assert text.endswith("FAILED: engine failed.\n")
+
+
+def test_without_provers_their_recorded_evidence_is_shown_as_such(accepted):
+    text = printed(accepted.verify("embedded"))
+    assert "  Recorded from ProVerif 1.0 and Tamarin 1.0: current\n    badge  attack   proved\n" in text
+    assert "Not run: ProVerif and Tamarin (not installed)." in text
+    accepted.edit(*HARMLESS)
+    text = printed(accepted.verify("embedded"))
+    assert "OUTDATED" in text
+    assert ": current" not in text
+
+
+def test_a_narrow_window_gets_lists(accepted):
+    accepted.edit("[property.shown]", "[property.a-property-with-a-very-long-name]", "lemmas/badge.toml")
+    accepted.edit("verify shown", "verify a-property-with-a-very-long-name")
+    accepted.accept(*ALL, allow_loss=True)
+    text = printed(accepted.verify(*ALL), width=50)
+    assert "  proved   bounded  pin-secret\n" in text
+    assert max(map(len, text.splitlines())) <= 50
+
+
+def test_remarks_are_gathered_without_claiming_other_combinations():
+    def remark(scenario, name, engine):
+        return about(Cell("m", scenario, name), Severity.MISMATCH, "changed", "so", engine=engine)
+
+    remarks = [remark(s, p, e) for s in "st" for p in "PQ" for e in ("proverif", "tamarin")]
+    (topic,) = wording.topics([*remarks, remark("u", "P", "tamarin")])
+    places = [finding.place for finding in topic.findings]
+    assert places == ["m P, Q under s, t (ProVerif, Tamarin)", "m P under u (Tamarin)"]
+
+
+def test_accept_lists_lost_guarantees_first(accepted):
+    accepted.edit(*PIN_IN_CLEAR)
+    text = printed(accepted.accept(*ALL, allow_loss=True), printer=print_acceptance)
+    assert text.startswith(
+        "Guarantees lost\n  badge pin-secret under no-leak: proved -> attack (disclosure)\n"
+    )
+
+
+def test_waivers_show_in_every_report(tmp_path):
+    scratch = ScratchSuite(tmp_path)
+    scratch.edit("setup:", 'waive tamarin pin-secret under no-leak "too slow"\n\nsetup:')
+    scratch.accept(*ALL)
+    outcome = scratch.verify(*ALL)
+    for text in (printed(outcome), summary_markdown(outcome), junit_xml(outcome), results_json(outcome, {})):
+        assert "too slow" in text
+    assert "attack   waived\n" in printed(outcome)
+
+
+def test_junit_counts_what_failed_and_what_did_not_run(accepted):
+    def tally(outcome):
+        root = ElementTree.fromstring(junit_xml(outcome))
+        return [int(root.get(name)) for name in ("tests", "failures", "errors", "skipped")]
+
+    assert tally(accepted.verify(*ALL)) == [12, 0, 0, 0]
+    assert tally(accepted.verify("embedded")) == [12, 0, 0, 8]
+    assert tally(accepted.verify(*ALL, tamper=saying(Verdict.UNKNOWN, KEPT, "tamarin"))) == [12, 0, 1, 0]
+    assert tally(accepted.verify(*ALL, scenarios=["early-leak"])) == [1, 1, 0, 0]
+    accepted.edit(*HARMLESS)
+    assert tally(accepted.verify("proverif", "embedded")) == [14, 2, 0, 4]
+
+
+def test_results_json_keeps_recorded_evidence_out_of_the_results(accepted):
+    accepted.edit(*HARMLESS)
+    document = json.loads(results_json(accepted.verify("embedded"), {}))
+    assert {each["engine"] for each in document["results"]} == {"embedded"}
+    assert (document["status"], {each["current"] for each in document["recorded"]}) == (1, {False})
+
+
+def test_users_text_stays_text(accepted):
+    outcome = accepted.verify(*ALL, tamper=saying(Verdict.ERROR, KEPT, "tamarin", detail=HOSTILE))
+    outcome = replace(outcome, remarks=(replace(outcome.remarks[0], difference=("```", HOSTILE)),))
+    assert "<script>[bold]|*x* [31m </script>" in printed(outcome)
+    assert "<script>" in ElementTree.fromstring(junit_xml(outcome)).find(".//error").get("message")
+    summary = summary_markdown(outcome)
+    assert r"&lt;script>\[bold\]\|\*x\* \[31m &lt;/script>" in summary
+    assert "````diff\n```\n" in summary
