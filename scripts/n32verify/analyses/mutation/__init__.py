@@ -1,0 +1,1 @@
+"""Breaks a protocol on purpose, one small fault at a time, to see whether its properties notice."""

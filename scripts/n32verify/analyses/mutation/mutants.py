@@ -1,0 +1,129 @@
+"""The mutations of a protocol, and the protocol with some of them applied."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from n32verify.analyses.mutation.anatomy import Anatomy
+from n32verify.analyses.mutation.checks import dropped_checks, takes_as_reads
+from n32verify.analyses.mutation.exposure import cleartexts, reused_values
+from n32verify.analyses.mutation.inputs import dropped_inputs
+from n32verify.analyses.mutation.mutation import Mutation
+from n32verify.analyses.mutation.places import Change, Path, changed, with_terms
+from n32verify.analyses.mutation.step_text import step_text
+from n32verify.protocol import steps
+from n32verify.protocol.model import Protocol, Role, Store
+from n32verify.protocol.patterns import Bind, Equal
+from n32verify.protocol.problem import Problem
+from n32verify.protocol.terms import TUPLE, App, Term, Text, Var
+
+
+@dataclass(frozen=True)
+class Mutant:
+    id: str
+    protocol: Protocol
+    pools: Mapping[str, str]
+    """The setups that make reused values, each with the role that made its value in the original."""
+
+    def posed(self, problem: Problem) -> Problem:
+        """A problem of the original, asked of the mutant. A reused value leaks as it did."""
+        leaks = problem.scenario.leaks
+        moved = [replace(k, role=pool) for pool, role in self.pools.items() for k in leaks if k.role == role]
+        scenario = replace(problem.scenario, leaks=(*leaks, *moved))
+        return replace(problem, protocol=self.protocol, scenario=scenario)
+
+
+class Mutator:
+    def __init__(self, protocol: Protocol) -> None:
+        self._anatomy = Anatomy(protocol)
+
+    @cached_property
+    def mutations(self) -> Mapping[str, Mutation]:
+        operators = (dropped_checks, dropped_inputs, reused_values, cleartexts, takes_as_reads)
+        return {each.id: each for derive in operators for each in derive(self._anatomy)}
+
+    def mutant(self, *ids: str) -> Mutant:
+        original = self._anatomy.original
+        chosen = [self.mutations[each] for each in ids]
+        pools: dict[str, Role] = {}
+        owners = {}
+        roles = []
+        for role in original.roles:
+            known = set(pools)
+            roles.append(replace(role, steps=tuple(self._steps(role, chosen, pools))))
+            owners |= {pool: role.name for pool in pools if pool not in known}
+        protocol = replace(
+            original,
+            id="+".join((original.id, *ids)),
+            roles=(*pools.values(), *roles),
+            stores=(*original.stores, *(Store(name=name) for name in pools)),
+        )
+        return Mutant("+".join(ids), protocol, owners)
+
+    def _steps(
+        self, role: Role, mutations: Sequence[Mutation], pools: dict[str, Role]
+    ) -> Iterator[steps.Step]:
+        changes: dict[int, dict[Path, Change]] = defaultdict(dict)
+        for mutation in mutations:
+            for place, change in mutation.changes.items():
+                if place.role == role.name:
+                    changes[place.step][place.path] = change
+        removed = {place.step for each in mutations for place in each.removed if place.role == role.name}
+        shared = {place.step for each in mutations for place in each.shared if place.role == role.name}
+        whole_tuples: dict[str, Term] = {}
+        for number, opened in enumerate(self._anatomy.protocol.role(role.name).steps):
+            step = changed(opened, changes[number])
+            if isinstance(step, steps.Let):
+                _note_tuple(opened, step, whole_tuples)
+            elif not isinstance(step, steps.Check):
+                step = with_terms(step, lambda term: self._restored(term, whole_tuples))
+            if number in shared and isinstance(step, steps.New):
+                yield self._drawn_from_pool(role, step, pools)
+            elif number not in removed:
+                yield role.steps[number] if step == opened else replace(step, text=step_text(step))
+
+    def _restored(self, term: Term, whole_tuples: Mapping[str, Term]) -> Term:
+        """Claims and messages keep a transcript whole. Otherwise a property would weaken with the protocol."""
+        if isinstance(term, Var):
+            return whole_tuples.get(term.name, term)
+        if not isinstance(term, App):
+            return term
+        parts = enumerate(term.args)
+        carries = self._anatomy.carries
+        return App(
+            term.symbol, tuple(self._restored(a, whole_tuples) if carries(term, i) else a for i, a in parts)
+        )
+
+    def _drawn_from_pool(self, role: Role, step: steps.New, pools: dict[str, Role]) -> steps.Read:
+        """A setup makes any number of values, and the attacker chooses which one each instance gets."""
+        original = self._anatomy.original
+        taken = {each.name for each in (*original.roles, *original.stores, *original.signature)} | set(pools)
+        name = f"reused_{step.variable}"
+        while name in taken:
+            name += "_"
+        put = steps.Put(name=f"put {name}", store=name, key=Text(""), value=Var(step.variable))
+        script = (step, replace(put, text=step_text(put), location=step.location))
+        pools[name] = Role(name=name, title=role.title, steps=script, is_setup=True, location=step.location)
+        read = steps.Read(name=f"read {name}", store=name, key=Equal(Text("")), value=Bind(step.variable))
+        return replace(read, text=step_text(read), source=step.source, location=step.location)
+
+
+def _note_tuple(original: steps.Step, mutated: steps.Let, whole_tuples: dict[str, Term]) -> None:
+    """Remembers the whole of a tuple that has lost a part, or that holds one that has."""
+    assert isinstance(original, steps.Let)
+    if isinstance(mutated.pattern, Bind):
+        whole = _made_whole(original.term, mutated.term, whole_tuples)
+        if whole is not mutated.term:
+            whole_tuples[mutated.pattern.variable] = whole
+
+
+def _made_whole(original: Term, mutated: Term, whole_tuples: Mapping[str, Term]) -> Term:
+    if isinstance(mutated, Text) and mutated is not original:
+        mutated = original
+    if isinstance(mutated, Var):
+        return whole_tuples.get(mutated.name, mutated)
+    if isinstance(original, App) and isinstance(mutated, App) and original.symbol == mutated.symbol == TUPLE:
+        pairs = zip(original.args, mutated.args, strict=True)
+        return App(TUPLE, tuple(_made_whole(old, new, whole_tuples) for old, new in pairs))
+    return mutated
