@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from n32verify.engines.interface import Output
@@ -16,6 +17,7 @@ from n32verify.runner.rulings import Ruling
 from n32verify.runner.settings import MEGABYTE
 from n32verify.runner.shelf import Shelf
 from n32verify.traces.text import TraceSyntaxError, read_trace, write_trace
+from n32verify.traces.trace import Trace
 from n32verify.version import __version__
 
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError, TraceSyntaxError)
@@ -37,6 +39,8 @@ class Cache:
 
     def __init__(self) -> None:
         self._shelf = Shelf(cache_folder())
+        # Read before any worker loads the code, so that an edit in mid-run is not credited with old results.
+        code_fingerprint(EMBEDDED)
 
     def version(self, engine: str, patience: float) -> str:
         """The installed version, remembered for as long as the executables stay the same files."""
@@ -112,6 +116,11 @@ def _write_ruling(ruling: Ruling) -> dict[str, object]:
     return {"verdict": ruling.verdict, "detail": ruling.detail, "trace": trace}
 
 
+@lru_cache(maxsize=64)
+def _read_trace(kind: str, lines: tuple[str, ...]) -> Trace:
+    return read_trace(AttackKind(kind), list(lines))
+
+
 def _read_ruling(entry: Mapping[str, Any]) -> Ruling:
-    trace = entry["trace"] and read_trace(AttackKind(entry["trace"][0]), entry["trace"][1])
+    trace = entry["trace"] and _read_trace(entry["trace"][0], tuple(entry["trace"][1]))
     return Ruling(Verdict(entry["verdict"]), str(entry["detail"]), trace or None)

@@ -3,10 +3,14 @@
 import hashlib
 import shutil
 from functools import cache
+from typing import NamedTuple
 
 from n32verify.engines.interface import Prover
 from n32verify.errors import InputError, suggestion
 from n32verify.protocol.problem import Problem
+from n32verify.runner.fingerprint import code_fingerprint, problem_fingerprint, template_fingerprint
+from n32verify.runner.folders import cache_folder
+from n32verify.runner.shelf import Shelf
 
 EMBEDDED = "embedded"
 PROVER_NAMES = ("proverif", "tamarin")
@@ -35,17 +39,49 @@ def is_installed(name: str) -> bool:
     return name == EMBEDDED or shutil.which(EXECUTABLES[name][0]) is not None
 
 
+class Rendering(NamedTuple):
+    text: str
+    """A prover's model, or all that the embedded search depends on."""
+    hash: str
+    """SHA-256 of the text, comments aside."""
+
+
 def generated_model(problem: Problem, prover_name: str) -> str:
-    return prover(prover_name).generate(problem.for_engine(prover_name))
+    return rendering(problem, prover_name).text
 
 
 def model_hash(problem: Problem, engine: str) -> str:
     """SHA-256 of what the engine runs on, comments aside."""
+    return rendering(problem, engine).hash
+
+
+def rendering(problem: Problem, engine: str) -> Rendering:
+    """Generating models would be most of a warm run, so they are cached by all that goes into them."""
+    unwaived = problem.for_engine(engine)
+    key = (
+        "model",
+        engine,
+        problem_fingerprint(unwaived),
+        code_fingerprint(engine),
+        template_fingerprint(engine),
+    )
+    shelf = Shelf(cache_folder())
+    match shelf.get(*key):
+        case [str(text), str(digest)]:
+            return Rendering(text, digest)
+    fresh = render(unwaived, engine)
+    shelf.put(*key, document=fresh)
+    return fresh
+
+
+def render(unwaived: Problem, engine: str) -> Rendering:
     if engine == EMBEDDED:
         from n32verify.engines.embedded import searched_text
 
-        return text_hash(searched_text(problem.for_engine(engine)))
-    return text_hash(prover(engine).without_comments(generated_model(problem, engine)))
+        text = searched_text(unwaived)
+        return Rendering(text, text_hash(text))
+    text = prover(engine).generate(unwaived)
+    return Rendering(text, text_hash(prover(engine).without_comments(text)))
 
 
 def text_hash(text: str) -> str:

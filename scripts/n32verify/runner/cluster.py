@@ -148,8 +148,13 @@ class Cluster:
         return None
 
     def _running(self, pending: Iterable[_Placed]) -> list[Ticket]:
-        """Those that the scheduler has handed to a worker."""
-        keys = {key for keys in self._client.processing().values() for key in keys}
-        return [
-            placed.ticket for placed in pending if placed.future is not None and placed.future.key in keys
-        ]
+        """A worker takes the jobs that it has been handed in our order, as many as it has threads."""
+        places = {key: worker for worker, keys in self._client.processing().items() for key in keys}
+        free = Counter(self._client.nthreads())
+        running = []
+        for placed in pending:
+            worker = places.get(placed.future.key) if placed.future is not None else None
+            if free[worker] > 0:
+                free[worker] -= 1
+                running.append(placed.ticket)
+        return running

@@ -3,9 +3,18 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from n32verify.errors import InputError
 from n32verify.protocol.model import Protocol
 from n32verify.protocol.problem import Problem
-from n32verify.runner.catalog import EMBEDDED, ENGINE_NAMES, is_installed, prover, text_hash
+from n32verify.runner.catalog import (
+    EMBEDDED,
+    ENGINE_NAMES,
+    Rendering,
+    is_installed,
+    prover,
+    render,
+    rendering,
+)
 from n32verify.runner.jobs import Job, ProofJob, SearchJob
 from n32verify.runner.own_files import OwnFile, OwnFileJob
 from n32verify.runner.progress import Progress
@@ -48,32 +57,34 @@ def _plan(problems: Iterable[Problem], engines: tuple[str, ...], settings: Setti
             stuck = next((run.stuck for run in honest_runs(protocol) if run.stuck), "")
         for engine in engines:
             if (unwaived := problem.for_engine(engine)).properties:
-                job = _job(unwaived, engine, settings)
-                yield job, job.failure(Verdict.VACUOUS, stuck) if stuck else None
+                yield _planned(unwaived, engine, settings, stuck)
 
 
-def _job(problem: Problem, engine: str, settings: Settings) -> Job:
+def _planned(problem: Problem, engine: str, settings: Settings, stuck: str) -> Planned:
+    try:
+        model = rendering(problem, engine) if settings.use_cache else render(problem, engine)
+    except InputError:
+        raise
+    except Exception as error:
+        # One model that cannot be generated must not cost the results of all the others.
+        job = _job(problem, engine, Rendering("", ""), settings)
+        return job, job.crash(error)
+    job = _job(problem, engine, model, settings)
+    return job, job.failure(Verdict.VACUOUS, stuck) if stuck else None
+
+
+def _job(problem: Problem, engine: str, model: Rendering, settings: Settings) -> Job:
     common: dict[str, Any] = {
         "model": problem.protocol.id,
         "scenario": problem.scenario.id,
         "engine": engine,
         "properties": tuple(prop.id for prop in problem.properties),
+        "model_hash": model.hash,
+        "size": len(model.text),
         "problem": problem,
     }
     if engine == EMBEDDED:
-        from n32verify.engines.embedded import searched_text
-
-        text = searched_text(problem)
-        bound = settings.bound or problem.protocol.bound or DEFAULT_BOUND
-        return SearchJob(**common, model_hash=text_hash(text), size=len(text), bound=bound)
-    tool = prover(engine)
-    model = tool.generate(problem)
-    text = tool.without_comments(model)
-    name = f"model{tool.suffix}"
-    return ProofJob(
-        **common,
-        model_hash=text_hash(text),
-        size=len(text),
-        files={name: model.encode("utf-8", "replace")},
-        arguments=tuple(tool.arguments(name)),
-    )
+        return SearchJob(**common, bound=settings.bound or problem.protocol.bound or DEFAULT_BOUND)
+    name = f"model{prover(engine).suffix}"
+    files = {name: model.text.encode("utf-8", "replace")}
+    return ProofJob(**common, files=files, arguments=tuple(prover(engine).arguments(name)))

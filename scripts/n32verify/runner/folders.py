@@ -1,12 +1,15 @@
 """Where the runner writes."""
 
 import os
+import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 CACHE_VARIABLE = "N32VERIFY_CACHE"
+_ROOM_FOR_A_JOB = 64 * 2**20
 
 
 def cache_folder() -> Path:
@@ -15,10 +18,10 @@ def cache_folder() -> Path:
 
 
 def new_work_folder() -> Path:
-    """In the cache folder; only when that cannot be written, in the system's temporary folder."""
+    """In the cache folder; only when that is unwritable or nearly full, in the system's temporary folder."""
     parent = cache_folder() / "work"
-    try:
+    with suppress(OSError):
         parent.mkdir(parents=True, exist_ok=True)
-        return Path(tempfile.mkdtemp(dir=parent))
-    except OSError:
-        return Path(tempfile.mkdtemp(prefix="n32verify-"))
+        if shutil.disk_usage(parent).free >= _ROOM_FOR_A_JOB:
+            return Path(tempfile.mkdtemp(dir=parent))
+    return Path(tempfile.mkdtemp(prefix="n32verify-"))

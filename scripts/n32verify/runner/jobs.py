@@ -3,21 +3,25 @@
 import signal
 import subprocess
 import time
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from n32verify.engines.interface import Output
 from n32verify.files import write_atomically
 from n32verify.protocol.problem import Problem
+from n32verify.protocol.properties import Property
 from n32verify.runner.catalog import prover
 from n32verify.runner.installation import identity, inspect_once, prover_environment
 from n32verify.runner.results import Verdict
 from n32verify.runner.rulings import Ruling, rule
 from n32verify.traces.machine import ReplayError
 from n32verify.traces.replay import replay
+from n32verify.traces.trace import Trace
 from n32verify.version import __version__
 
 LOG_NAME = "output.log"
@@ -84,22 +88,27 @@ class Job(ABC):
     def failure(self, verdict: Verdict, cause: str, text: str = "") -> Report:
         return Report(rulings=dict.fromkeys(self.properties, Ruling(verdict, cause)), text=text)
 
+    def crash(self, error: Exception, text: str = "") -> Report:
+        cause = f"n32verify itself failed: {type(error).__name__}: {error}"
+        return self.failure(Verdict.ERROR, cause, text + "".join(traceback.format_exception(error)))
+
 
 @dataclass(frozen=True, kw_only=True)
 class DescriptionJob(Job):
     problem: Problem
 
     def bears_out(self, rulings: Mapping[str, Ruling]) -> bool:
-        for prop in self.problem.properties:
-            ruling = rulings[prop.id]
-            if (ruling.verdict is Verdict.ATTACK) != (ruling.trace is not None):
-                return False
-            try:
-                if ruling.trace is not None:
-                    replay(self.problem, prop, ruling.trace)
-            except ReplayError:
-                return False
-        return True
+        attacks = [p for p in self.problem.properties if rulings[p.id].verdict is Verdict.ATTACK]
+        return all(_replays(self.problem, prop, rulings[prop.id].trace) for prop in attacks)
+
+
+@lru_cache(maxsize=64)
+def _replays(problem: Problem, prop: Property, trace: Trace | None) -> bool:
+    """Engines mostly find the same canonical trace, so one replay serves them all."""
+    try:
+        return trace is not None and replay(problem, prop, trace) is not None
+    except ReplayError:
+        return False
 
 
 @dataclass(frozen=True, kw_only=True)

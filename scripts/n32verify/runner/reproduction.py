@@ -41,7 +41,7 @@ def keep_failure(job: Job, report: Report, settings: Settings) -> tuple[str, str
         folder = parent / name
         try:
             write_atomically(folder / LOG_NAME, log)
-            if not isinstance(job, ProverJob):
+            if not isinstance(job, ProverJob) or not job.model_hash:
                 return str(folder / LOG_NAME), rerun_command(job, settings)
             job.write_files(folder)
             return str(folder / LOG_NAME), _prover_command(job, folder)

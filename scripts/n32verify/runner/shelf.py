@@ -17,7 +17,7 @@ from n32verify.files import write_atomically
 _DAY = 24 * 3600
 _UNUSED_FOR = 30 * _DAY
 _OWN_FILE = re.compile(r"[0-9a-f]{64}\.gz|\.[0-9a-f]{16}\.tmp")
-_OWN_FOLDER = re.compile(r"tmp\w{8}")
+_OWN_FOLDER = re.compile(r"tmp\w{8}|.*\.(?:proverif|tamarin|embedded)\.[0-9a-f]{8}")
 
 
 class Shelf:
@@ -53,7 +53,7 @@ class Shelf:
             for path in self._folder.glob("entries/*"):
                 if _OWN_FILE.fullmatch(path.name) and _age(path) > _UNUSED_FOR:
                     path.unlink(missing_ok=True)
-            for path in self._folder.glob("work/*"):
+            for path in (*self._folder.glob("work/*"), *self._folder.glob("logs/*")):
                 if _OWN_FOLDER.fullmatch(path.name) and _age(path) > _UNUSED_FOR:
                     shutil.rmtree(path, ignore_errors=True)
 

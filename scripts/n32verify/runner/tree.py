@@ -31,12 +31,17 @@ class ProcessTree:
                     members.update(process.children(recursive=True))
         self._members = {process for process in members if _is_alive(process)}
 
-    def memory(self, *, with_root: bool = True) -> int:
-        """Resident bytes of the members that `refresh` last found."""
+    @property
+    def members(self) -> frozenset[psutil.Process]:
+        """As `refresh` last found them."""
+        return frozenset(self._members)
+
+    def memory(self) -> int:
+        """Resident bytes of the members."""
         total = 0
         for process in self._members:
             with suppress(psutil.Error):
-                total += process.memory_info().rss if with_root or process.pid != self._pid else 0
+                total += process.memory_info().rss
         return total
 
     def kill(self, *, with_root: bool = True) -> None:

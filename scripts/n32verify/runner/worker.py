@@ -62,8 +62,7 @@ def _perform(job: Job, folder: Path, seconds: float) -> Report:
         return job.failure(Verdict.ERROR, f"the job could not run: {error}", traceback.format_exc())
     except Exception as error:
         log = folder / LOG_NAME
-        text = (decoded(log.read_bytes()) if log.is_file() else "") + traceback.format_exc()
-        return job.failure(Verdict.ERROR, f"n32verify itself failed: {type(error).__name__}: {error}", text)
+        return job.crash(error, decoded(log.read_bytes()) if log.is_file() else "")
 
 
 if __name__ == "__main__":

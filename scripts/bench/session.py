@@ -1,0 +1,109 @@
+"""One run of the benchmark: what is selected, and the measurements that sections share."""
+
+import json
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bench.measuring import BenchError, Usage, measure
+from n32verify.engines.interface import Answer, Output
+from n32verify.files import write_atomically
+from n32verify.language.suite import Suite
+from n32verify.protocol.problem import Problem
+from n32verify.runner.catalog import EMBEDDED, generated_model, prover
+
+# The reference theories are tuned for these flags, whichever ours use.
+_REFERENCE_TAMARIN_FLAGS = (
+    *("--prove", "--saturation=0", "--stop-on-trace=SEQDFS", "--derivcheck-timeout=0", "--quit-on-warning"),
+    *("+RTS", "-N1", "-A64m", "-RTS"),
+)
+# A mismatch with `expected/` is the gate's business, and costs the same time.
+_VERDICTS_WERE_GIVEN = (0, 1)
+
+
+class Verification(NamedTuple):
+    usage: Usage
+    results: list[dict[str, Any]]
+
+    def jobs(self, *, only_run: bool = False) -> set[tuple[str, str, str]]:
+        chosen = (each for each in self.results if not (only_run and each["cached"]))
+        return {(each["model"], each["scenario"], each["engine"]) for each in chosen}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Session:
+    suite: Suite
+    named_models: tuple[str, ...]
+    scenarios: tuple[str, ...]
+    """Empty for all."""
+    provers: tuple[str, ...]
+    reference: Path | None
+    scratch: Path
+    _measured: dict[tuple[str, ...], Usage] = field(default_factory=dict)
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """By default, the first group of the suite."""
+        return self.named_models or tuple(self.suite.groups[0].models)
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        problems = (problem for name in self.models for problem in self.suite.load(name).problems)
+        return [each for each in problems if not self.scenarios or each.scenario.id in self.scenarios]
+
+    def problems_of(self, prover_name: str) -> list[Problem]:
+        return [problem for problem in self.problems if problem.for_engine(prover_name).properties]
+
+    def generated(self, problem: Problem, prover_name: str) -> Usage:
+        """The prover alone on our model."""
+        return self._once(
+            ("generated", prover_name, label(problem)), lambda: self._prove(problem, prover_name)
+        )
+
+    def _prove(self, problem: Problem, prover_name: str) -> Usage:
+        tool = prover(prover_name)
+        folder = self.scratch / f"proof-{len(self._measured)}"
+        name = f"{problem.protocol.id.replace('/', '.')}.{problem.scenario.id}{tool.suffix}"
+        write_atomically(folder / name, generated_model(problem, prover_name))
+        usage = measure([tool.executable, *tool.arguments(name)], folder)
+        written = [each for each in tool.output_files if (folder / each).is_file()]
+        output = Output(0, usage.text, {each: (folder / each).read_text("utf-8") for each in written})
+        for finding in tool.read(problem.for_engine(prover_name), output).values():
+            if finding.answer not in (Answer.HOLDS, Answer.BROKEN):
+                raise BenchError(f"{tool.title} does not decide {label(problem)}: {finding.detail}")
+        return usage
+
+    def reference_run(self, problem: Problem, prover_name: str) -> Usage | None:
+        """The prover alone on `MODEL.SCENARIO.pv` or `.spthy` in the reference folder, if that is there."""
+        tool, folder = prover(prover_name), self.reference
+        name = f"{problem.protocol.id}.{problem.scenario.id}{tool.suffix}"
+        if folder is None or not (folder / name).is_file():
+            return None
+        libraries = [word for library in sorted(folder.glob("*.pvl")) for word in ("-lib", library.name)]
+        arguments = (*libraries, name) if prover_name == "proverif" else (name, *_REFERENCE_TAMARIN_FLAGS)
+        return self._once(("reference", name), lambda: measure([tool.executable, *arguments], folder))
+
+    def _once(self, key: tuple[str, ...], run: Callable[[], Usage]) -> Usage:
+        if key not in self._measured:
+            self._measured[key] = run()
+        return self._measured[key]
+
+    def verify(
+        self, scenarios: Sequence[str], environment: Mapping[str, str] | None = None, root: Path | None = None
+    ) -> Verification:
+        """The whole command, reports and all, with the selected provers and the embedded search."""
+        out = self.scratch / "report"
+        command = [sys.executable, "-m", "n32verify", "verify", *self.models, f"--out={out}"]
+        command += [f"--suite={root or self.suite.root}", *(f"--scenario={each}" for each in scenarios)]
+        command += [f"--engine={each}" for each in (*self.provers, EMBEDDED)]
+        usage = measure(command, self.scratch, environment, _VERDICTS_WERE_GIVEN)
+        if not (out / "results.json").is_file():
+            raise BenchError(f"verify wrote no results:\n{usage.text[-2000:]}")
+        return Verification(usage, json.loads((out / "results.json").read_text("utf-8"))["results"])
+
+
+def label(problem: Problem) -> str:
+    return f"{problem.protocol.id} {problem.scenario.id}"

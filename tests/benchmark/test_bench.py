@@ -1,0 +1,56 @@
+import sys
+
+import pytest
+
+from bench.__main__ import main
+from bench.measuring import BenchError, measure
+from fake_provers import SEALED
+from n32verify.runner.catalog import generated_model
+
+
+@pytest.fixture
+def small_suite(tmp_path):
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models" / "sealed.handshake").write_text(SEALED)
+    return f"--suite={tmp_path}"
+
+
+def test_a_child_that_nobody_waits_for_is_counted(tmp_path):
+    child = (
+        "import time\nheld = b'x' * (60 << 20)\nwhile time.process_time() < 0.3: pass\nprint(flush=True)\n"
+    )
+    parent = (
+        "import subprocess, sys, time\n"
+        f"child = subprocess.Popen([sys.executable, '-c', {child + 'time.sleep(60)'!r}], stdout=-1)\n"
+        "child.stdout.readline(); time.sleep(1)"
+    )
+    usage = measure([sys.executable, "-c", parent], tmp_path)
+    assert usage.cpu >= 0.25
+    assert usage.memory >= 60 << 20
+
+
+def test_a_failed_command_gives_no_figure(tmp_path):
+    with pytest.raises(BenchError, match="status 4"):
+        measure([sys.executable, "-c", "raise SystemExit(4)"], tmp_path)
+
+
+@pytest.mark.proverif
+def test_each_prover_run_is_measured_once_for_all_sections(small_suite, suite, tmp_path, capsys):
+    problem = suite.parse(SEALED, "sealed").problem("late-leak")
+    (tmp_path / "sealed.late-leak.pv").write_text(generated_model(problem, "proverif"), encoding="utf-8")
+    assert main([str(tmp_path), small_suite, "--prover=proverif", "--section=provers", "--section=cold"]) == 0
+    printed = capsys.readouterr()
+    assert "| all with a reference |" in printed.out
+    assert "| the provers, one file after another | 1 |" in printed.out
+    assert printed.err.count("running proverif") == 2
+
+
+def test_scaling_runs_ten_times_the_jobs_without_any_prover(small_suite, monkeypatch, capsys):
+    monkeypatch.setenv("PATH", "")
+    assert main([small_suite, "--section=scaling"]) == 0
+    assert "| 10 times the suite | 20 |" in capsys.readouterr().out
+
+
+def test_a_missing_reference_folder_is_bad_input(tmp_path, capsys):
+    assert main([str(tmp_path / "absent")]) == 2
+    assert "is not a folder" in capsys.readouterr().err
