@@ -13,6 +13,8 @@ class Fact:
     persistent: bool = False
     step: int | None = None
     """The index of the step that it stands for, where a trace is read by that."""
+    is_branching: bool = False
+    """A premise with several sources. Left out of the precomputation, it does not multiply its cases."""
 
 
 @dataclass
@@ -24,6 +26,8 @@ class Rule:
     block: Block | None = None
     """None for a leak."""
     about: str = ""
+    names: dict[Term, str] = field(default_factory=dict)
+    """The description's names for terms."""
 
     @property
     def terms(self) -> list[Term]:
@@ -38,3 +42,4 @@ class Formula:
     about: str
     lines: tuple[str, ...]
     exists_trace: bool = False
+    is_sources: bool = False

@@ -44,21 +44,25 @@ class _Results:
     def finding(self, prop: Property) -> Finding:
         lemmas = list(self._theory.lemmas[prop.id].values())
         reaches = self._theory.reachability[prop.id]
-        for lemma in (*lemmas, *(reach.lemma for reach in reaches if reach.lemma)):
+        helpers = [self._theory.helper] if self._theory.helper else []
+        for lemma in (*helpers, *lemmas, *(reach.lemma for reach in reaches if reach.lemma)):
             if not self._result(lemma):
                 return Finding(Answer.ERROR, detail=f"Tamarin gave no result for the lemma {lemma.name}.")
         for lemma in lemmas:
             if self._result(lemma).startswith("falsified"):
                 return self._attack(lemma)
+        for lemma in helpers:
+            if self._result(lemma) != "verified":
+                return Finding(Answer.UNKNOWN, detail=f"{self._report(lemma)} The other proofs rest on it.")
         for reach in reaches:
             if reach.lemma is None or (reach.is_own and self._result(reach.lemma).startswith("falsified")):
                 return Finding(Answer.UNREACHABLE, detail=f"No run reaches {reach.claim} so that it counts.")
         for lemma in lemmas:
             if self._result(lemma) != "verified":
-                return Finding(Answer.UNKNOWN, detail=f"Tamarin says of {lemma.name}: {self._result(lemma)}.")
+                return Finding(Answer.UNKNOWN, detail=self._report(lemma))
         for reach in reaches:
             if reach.lemma and self._result(reach.lemma) != "verified":
-                cause = f"Tamarin says of {reach.lemma.name}: {self._result(reach.lemma)}."
+                cause = self._report(reach.lemma)
                 return Finding(Answer.UNKNOWN, detail=f"{cause} So {reach.claim} is not shown reachable.")
         if not lemmas:
             return Finding(Answer.UNREACHABLE, detail=f"No role makes a claim labelled {prop.label}.")
@@ -66,6 +70,9 @@ class _Results:
 
     def _result(self, lemma: Formula) -> str:
         return str(self._results.get((lemma.name, lemma.exists_trace), ""))
+
+    def _report(self, lemma: Formula) -> str:
+        return f"Tamarin says of {lemma.name}: {self._result(lemma)}."
 
     @cached_property
     def _graphs(self) -> dict[str, Json]:

@@ -124,7 +124,10 @@ class _Reader:
             if parts := _unpair(arguments[1], tag[1]):
                 return App(tag[0], tuple(map(self._term, parts)))
         elif word and (symbol := _GROUP_SYMBOLS.get(word) or words.read_function(word)):
-            return App(symbol, tuple(map(self._term, arguments)))
+            values = tuple(map(self._term, arguments))
+            digest = self._theory.digests.by_symbol.get(symbol)
+            if call := digest.expand(values) if digest else App(symbol, values):
+                return call
         # A variable that is left open, or a term that encodes no message: a name of the attacker's will do.
         key = term.get("jgnConst") or json.dumps(term, sort_keys=True)
         return self._names.setdefault(key, Name(ATTACKER, f"a{len(self._names)}"))

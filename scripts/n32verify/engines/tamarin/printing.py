@@ -10,7 +10,7 @@ from n32verify.engines.tamarin.spelling import WIDTH, Namespace, comment, identi
 from n32verify.engines.tamarin.vocabulary import Vocabulary
 from n32verify.protocol import steps
 from n32verify.protocol.signature import Destructor, Macro
-from n32verify.protocol.terms import NEUTRAL, App, Term, Var, match, subterms, variables
+from n32verify.protocol.terms import NEUTRAL, App, Term, Text, Var, match, subterms, variables
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,9 @@ class Printer:
             body = signature.expand(macro.body)
             calls = [term for term in subterms(body) if isinstance(term, App)]
             free = not any(is_power(c) or isinstance(signature.get(c.symbol), Destructor) for c in calls)
-            if free and len(calls) > 1 and macro.parameters and set(variables(body)) == set(macro.parameters):
-                found.append((len(calls), macro, body))
+            adds = len(calls) > 1 or any(isinstance(term, Text) for term in subterms(body))
+            if free and adds and macro.parameters and set(variables(body)) == set(macro.parameters):
+                found.append((sum(not isinstance(t, Var) for t in subterms(body)), macro, body))
         return [(macro, body) for _, macro, body in sorted(found, key=lambda each: -each[0])]
 
     def namespace(self) -> Namespace:
@@ -55,7 +56,7 @@ class Printer:
         return term
 
     def rule(self, rule: Rule, namespace: Namespace) -> RuleText:
-        scope = _Scope(self, namespace, rule.block.names if rule.block else {})
+        scope = _Scope(self, namespace, rule.names)
         for variable in unknowns(*rule.terms):
             if is_fresh(variable):
                 self.fresh_words.setdefault(stem(variable), set()).add(scope.term(variable))
@@ -97,11 +98,15 @@ class _Scope:
         self.bindings: dict[Term, str] = {}
 
     def facts(self, opening: str, facts: Sequence[Fact], closing: str) -> list[str]:
-        texts = [f"{'!' * f.persistent}{f.name}({', '.join(map(self.term, f.terms))})" for f in facts]
+        texts = [self._fact(fact) for fact in facts]
         if len(line := " ".join(filter(None, (opening, ", ".join(texts), closing)))) <= WIDTH:
             return [line]
         lines = [f"{'    ,' if index else opening} {text}" for index, text in enumerate(texts)]
         return [*(part for line in lines for part in wrap(line)), f"    {closing}"]
+
+    def _fact(self, fact: Fact) -> str:
+        text = f"{'!' * fact.persistent}{fact.name}({', '.join(map(self.term, fact.terms))})"
+        return f"{text}[no_precomp]" if fact.is_branching else text
 
     def term(self, term: Term) -> str:
         name = self._names.get(term)
@@ -161,7 +166,6 @@ def _describe(rule: Rule) -> list[str]:
         step = item.step
         if item.matters and not isinstance(step, steps.Let):
             text = comment(f"{step.text or step.name}{f'  [{step.source}]' if step.source else ''}", "- ")
-            text = [line if not index else "  " + line[2:] for index, line in enumerate(text)]
             if text != lines[-len(text) :]:
                 lines += text
     return lines

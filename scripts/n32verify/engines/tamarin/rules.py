@@ -1,6 +1,7 @@
 """Multiset-rewriting rules from blocks."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 
 from n32verify.engines.tamarin.blocks import Block, Item
 from n32verify.engines.tamarin.claims import Claims
@@ -24,7 +25,14 @@ class RuleWriter:
 
     def rules(self) -> list[Rule]:
         found = [rule for script in self.program.scripts for rule in self._role_rules(script)]
-        return [*found, *self._leak_rules(found)]
+        found += self._leak_rules(found)
+        sources = Counter(fact.name for rule in found for fact in rule.conclusions)
+        for rule in found:
+            rule.premises = [
+                replace(fact, is_branching=sources[fact.name] > 1 and bool(rule.block))
+                for fact in rule.premises
+            ]
+        return found
 
     def _role_rules(self, script: tuple[Block, ...]) -> list[Rule]:
         """From the last rule to the first, so that a state fact carries only what is needed later."""
@@ -32,7 +40,8 @@ class RuleWriter:
         rules: list[Rule] = []
         handed_on: list[Fact] = []
         for block in reversed(script):
-            rule = Rule(self.words.fact("", role.name, block.number), block=block, actions=[Fact("Step")])
+            name = self.words.rule(role.name, block.number, is_late=self.program.closes_loop(block))
+            rule = Rule(name, actions=[Fact("Step")], block=block, names=block.names)
             rule.actions += [Fact("Eq", pair) for pair in block.equations]
             rule.actions += [Fact("Neq", pair) for pair in block.disequations]
             for item in block.items:
@@ -64,8 +73,8 @@ class RuleWriter:
         if rule.block.number > 1 or len(self._start_kinds(role)) < 2:
             return [rule]
         premises = [self._start_fact(role, rule.premises[0].terms, many=False), *rule.premises[1:]]
-        name = self.words.fact("", role, 1, "once")
-        return [rule, Rule(name, premises, rule.actions, rule.conclusions, rule.block)]
+        name = self.words.rule(role, 1, "once")
+        return [rule, replace(rule, name=name, premises=premises)]
 
     def _add(self, rule: Rule, block: Block, item: Item) -> None:
         step, terms, index = item.step, item.terms, item.index
@@ -132,14 +141,14 @@ class RuleWriter:
             secret = (Var("~secret"),)
             source = Fact("LeaksLater", secret, persistent=True)
             rules.append(
-                leak(self.words.fact("Leak", "name"), source, secret, "A secret leaks after the runs.")
+                leak(self.words.fact("leak", "name"), source, secret, "A secret leaks after the runs.")
             )
         for store, shape in self.program.channels.stores.items():
             if True in self._leaks_late(store):
                 assert isinstance(shape.term, App)
                 about = f"An entry that the store {store} still holds leaks after the runs, with its key."
                 source = self._entry(store, shape.holes, _LEAKS)
-                rules.append(leak(self.words.fact("Leak_store", store), source, shape.term.args, about))
+                rules.append(leak(self.words.fact("leak_store", store), source, shape.term.args, about))
         return rules
 
 

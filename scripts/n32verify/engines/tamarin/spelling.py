@@ -52,11 +52,11 @@ def public_name(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]+", " ", text)[:_LONGEST_WORD].strip() or "empty"
 
 
-def comment(text: str, indent: str = "") -> list[str]:
+def comment(text: str, bullet: str = "") -> list[str]:
     """Lines to follow `// `. Nothing but a line end closes such a comment; ASCII suits every locale."""
     letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     safe = "".join(c if " " <= c <= "~" else " " if c.isspace() else "?" for c in letters)
-    hanging = indent + "  " if indent else ""
+    hanging = " " * len(bullet)
     return textwrap.wrap(
-        safe, WIDTH - 3, initial_indent=indent, subsequent_indent=hanging, break_on_hyphens=False
+        safe, WIDTH - 3, initial_indent=bullet, subsequent_indent=hanging, break_on_hyphens=False
     )

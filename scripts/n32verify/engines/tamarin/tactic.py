@@ -1,72 +1,75 @@
 """The order in which Tamarin solves goals. It bears on speed and termination, never on a verdict."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from n32verify.engines.tamarin.exposure import carried_by, in_clear
 from n32verify.engines.tamarin.facts import Rule
 from n32verify.engines.tamarin.solving import is_fresh, stem
 from n32verify.engines.tamarin.vocabulary import Vocabulary
-from n32verify.protocol.terms import App, Term, Var, subterms
+from n32verify.protocol.terms import App, Term, Text, Var, subterms
+
+_NO_KNOWLEDGE_GOAL = 'not isFactName "KUFact"'
 
 
 @dataclass(frozen=True)
 class Priority:
     about: str
-    tests: tuple[str, ...]
-    """A goal has this priority if it passes any of them."""
+    test: str
 
 
 def priorities(
-    rules: Sequence[Rule], words: Vocabulary, fresh_words: Mapping[str, set[str]]
+    rules: Sequence[Rule],
+    words: Vocabulary,
+    fresh_words: Mapping[str, set[str]],
+    looping_stores: Sequence[str],
 ) -> list[Priority]:
-    signature = words.signature
+    """Goals that can end a branch come first. Symbols are told apart by their use, not by their names."""
     sent = [fact.terms[0] for rule in rules if rule.block for fact in rule.conclusions if fact.name == "Out"]
-    public = {stem(t) for t in _parts(sent, words, unseal=False) if isinstance(t, Var) and is_fresh(t)}
-    secret = sorted({word for name, spelt in fresh_words.items() if name not in public for word in spelt})
-    carried = {term.symbol for term in _parts(sent, words, unseal=True) if isinstance(term, App)}
-    calls = {
-        t.symbol
-        for t in subterms(*(t for rule in rules for t in rule.terms))
-        if isinstance(t, App) and t.args
-    }
-    used = [f.name for f in signature.functions if f.name in calls and not f.transparent]
-    sealing = {d.sealed.symbol for d in words.destructors if d.sealed and not d.weakness}
-    verified = {
-        a.symbol
-        for d in signature.destructors
-        if not d.sealed
-        for a in d.arguments[-1:]
-        if isinstance(a, App)
-    }
+    public = {stem(t) for t in in_clear(sent, words) if isinstance(t, Var) and is_fresh(t)}
+    secrets = sorted({word for name, spelt in fresh_words.items() if name not in public for word in spelt})
+    kinds = _Kinds(rules, sent, words)
 
-    def heads(symbols: Iterable[str]) -> tuple[str, ...]:
-        return tuple(f'isInFactTerms "^{words.function(symbol)}\\("' for symbol in symbols)
+    def knowing(about: str, choices: Iterable[str], rest: str) -> list[Priority]:
+        pattern = "|".join(choices)
+        return [Priority(about, f'isInFactTerms "^({pattern}){rest}"')] if pattern else []
 
-    found = [
-        Priority(
-            "Where states, entries and messages come from.",
-            ('not isFactName "KUFact" & not regex "^splitEqs"',),
-        ),
-        Priority("Secret names.", (f'isInFactTerms "^({"|".join(secret)})(\\.\\d+)?$"',) if secret else ()),
-        Priority("Diffie-Hellman secrets.", ('isInFactTerms "^exp\\([^(]*,Mult\\("',)),
-        Priority("Signatures.", heads(s for s in used if s in verified)),
-        Priority("Keys.", heads(s for s in used if s not in carried and s != "hash" and s not in verified)),
-        Priority(
-            "MACs.", heads(s for s in used if s in carried and s not in sealing | verified and s != "pk")
-        ),
-        Priority("Ciphertexts.", heads(s for s in used if s in sealing)),
-        Priority("Splits.", ('not isFactName "KUFact"',)),
+    loops = "".join(f"|!?{words.fact('Store', store)}\\(" for store in looping_stores)
+    return [
+        Priority("States, starts and claims.", f'{_NO_KNOWLEDGE_GOAL} & not regex "^(splitEqs{loops})"'),
+        *knowing("Secret names.", secrets, r"(\.\d+)?$"),
+        *knowing("Diffie-Hellman secrets.", ["exp"], r"\([^(]*,Mult\("),
+        *knowing("Signatures.", map(words.function, kinds.signatures), r"\("),
+        *knowing("Keys that depend on a name.", map(words.function, kinds.keys), r"\(.*~"),
+        *knowing("MACs.", map(words.function, kinds.macs), r"\("),
+        *knowing("Ciphertexts.", map(words.function, kinds.ciphertexts), r"\("),
+        Priority("The variants of powers, and loops. What is public comes last.", _NO_KNOWLEDGE_GOAL),
     ]
-    return [priority for priority in found if priority.tests]
 
 
-def _parts(messages: Iterable[Term], words: Vocabulary, unseal: bool) -> Iterator[Term]:
-    """What the attacker can take out of the messages, with or without keys."""
-    for message in messages:
-        yield message
-        if isinstance(message, App) and words.signature.is_transparent(message.symbol):
-            yield from _parts(message.args, words, unseal)
-        elif isinstance(message, App) and unseal:
-            for rule in words.destructors:
-                if rule.sealed and rule.sealed.symbol == message.symbol:
-                    yield from _parts([message.args[rule.sealed.args.index(rule.result)]], words, unseal)
+class _Kinds:
+    def __init__(self, rules: Sequence[Rule], sent: Sequence[Term], words: Vocabulary) -> None:
+        signature = words.signature
+        terms = subterms(*(term for rule in rules for term in rule.terms))
+        calls = [term for term in terms if isinstance(term, App) and term.args]
+        used = [
+            f for f in signature.functions if not f.transparent and any(c.symbol == f.name for c in calls)
+        ]
+        carried = {term.symbol for term in carried_by(sent, words) if isinstance(term, App)}
+        sealing = {rule.sealed.symbol for rule in words.destructors if rule.sealed and not rule.weakness}
+        verified = (rule.arguments[-1] for rule in signature.destructors if not rule.sealed)
+        signing = {argument.symbol for argument in verified if isinstance(argument, App)} - sealing
+
+        def is_transcript(term: Term) -> bool:
+            """A string, a tuple, or the digest of one."""
+            if isinstance(term, App):
+                return signature.is_transparent(term.symbol) or term.symbol.startswith("#")
+            return isinstance(term, Text)
+
+        keying = {a.symbol for c in calls if c.symbol in sealing for a in c.args if isinstance(a, App)}
+        keying |= {call.symbol for call in calls if len(call.args) > 1 or not is_transcript(call.args[0])}
+        others = [f for f in used if f.name not in sealing | signing]
+        self.ciphertexts = [f.name for f in used if f.name in sealing]
+        self.signatures = [f.name for f in used if f.name in signing]
+        self.keys = [f.name for f in others if f.name not in carried and f.name in keying]
+        self.macs = [f.name for f in others if f.name in carried and len(f.parameters) > 1]

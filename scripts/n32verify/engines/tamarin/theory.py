@@ -1,9 +1,12 @@
 """A whole theory: its parts, and its text."""
 
+import textwrap
 from collections.abc import Sequence
 
 from n32verify.engines.tamarin.claims import Claims
-from n32verify.engines.tamarin.facts import Formula
+from n32verify.engines.tamarin.digests import Digests
+from n32verify.engines.tamarin.echoes import with_sources
+from n32verify.engines.tamarin.facts import Formula, Rule
 from n32verify.engines.tamarin.printing import Printer, RuleText, wrap
 from n32verify.engines.tamarin.program import compile_problem
 from n32verify.engines.tamarin.restrictions import restrictions
@@ -13,16 +16,17 @@ from n32verify.engines.tamarin.tactic import priorities
 from n32verify.engines.tamarin.vocabulary import Vocabulary
 from n32verify.engines.templating import model_templates
 from n32verify.protocol.problem import Problem
-from n32verify.protocol.terms import POWER
+from n32verify.protocol.terms import POWER, show, subterms
 
 PROOF_FLAGS = (
     "--prove",
     "--saturation=0",
+    "--open-chains=100",
     "--stop-on-trace=SEQDFS",
     "--derivcheck-timeout=0",
     "--quit-on-warning",
 )
-RUNTIME_FLAGS = ("+RTS", "-N1", "-A64m", "-RTS")
+RUNTIME_FLAGS = ("+RTS", "-N1", "-A128m", "-RTS")
 
 
 class Theory:
@@ -31,12 +35,27 @@ class Theory:
         self.program = compile_problem(problem)
         self.words = Vocabulary(problem)
         claims = Claims(self.program, self.words)
-        self.rules = RuleWriter(self.program, self.words, claims).rules()
+        written = RuleWriter(self.program, self.words, claims).rules()
+        self.digests = Digests(written, self.words)
+        self.rules, self.helper = with_sources([self.digests.abbreviate(r) for r in written], self.words)
+        self._digest_notes = self._name_digests(written)
         self.restrictions = restrictions(self.rules, problem.protocol.stores, self.words)
         self.lemmas = {prop.id: claims.lemmas(prop) for prop in problem.properties}
         self.reachability = {prop.id: claims.reachability(prop) for prop in problem.properties}
         # Printing is what gives public names their spelling, and traces are read by that.
         self.text = self._render()
+
+    def _name_digests(self, written: Sequence[Rule]) -> dict[str, str]:
+        """Calls each after the transcript that it stands for, and says what that holds."""
+        notes: dict[str, str] = {}
+        for rule in written:
+            inside = set(subterms(*rule.terms))
+            for call, original in self.digests.originals.items():
+                if call.symbol not in notes and original in inside:
+                    name = rule.names.get(original, "transcript")
+                    self.words.declare(call.symbol, f"{name}_of")
+                    notes[call.symbol] = f"{self.words.function(call.symbol)}: {show(original, rule.names)}"
+        return notes
 
     def _render(self) -> str:
         problem, words = self.problem, self.words
@@ -53,6 +72,7 @@ class Theory:
             ),
             *(f"{words.function(rule.name)}/{len(rule.arguments)}" for rule in words.destructors),
         ]
+        digests = [f"{words.function(s)}/{len(d.arguments)}" for s, d in self.digests.by_symbol.items()]
         reachable = (reach.lemma for reaches in self.reachability.values() for reach in reaches)
         return (
             model_templates("tamarin")
@@ -62,14 +82,17 @@ class Theory:
                 statement=statement,
                 protocol=problem.protocol,
                 scenario=problem.scenario,
-                proof_flags=" ".join(PROOF_FLAGS),
+                proof_flags=textwrap.wrap(" ".join(PROOF_FLAGS), WIDTH - 10, break_on_hyphens=False),
                 runtime_flags=" ".join(RUNTIME_FLAGS),
                 has_powers=POWER in printer.symbols,
                 functions=wrap("  " + ", ".join(functions)) if functions else [],
+                digest_notes=self._digest_notes.values(),
+                digests=wrap("  " + ", ".join(digests)),
                 equations=_listing(equations),
                 macros=_listing(macros),
-                priorities=priorities(self.rules, words, printer.fresh_words),
+                priorities=priorities(self.rules, words, printer.fresh_words, self.program.looping_stores),
                 sections=sections,
+                helper=self.helper,
                 restrictions=self.restrictions,
                 properties=[(prop, list(self.lemmas[prop.id].values())) for prop in problem.properties],
                 reachability=list(dict.fromkeys(filter(None, reachable))),
@@ -91,7 +114,8 @@ class Theory:
 def statement(keyword: str, formula: Formula) -> str:
     """A lemma or a restriction as the theory has it."""
     lines = "\n   ".join(part for line in formula.lines for part in wrap(line, WIDTH - 4))
-    return f'{keyword} {formula.name}:{" exists-trace" * formula.exists_trace}\n  "{lines}"'
+    name = f"{formula.name} [sources]" if formula.is_sources else formula.name
+    return f'{keyword} {name}:{" exists-trace" * formula.exists_trace}\n  "{lines}"'
 
 
 def _listing(entries: Sequence[str]) -> list[str]:

@@ -65,6 +65,9 @@ class Vocabulary:
         self._atoms[text] = atom
         return text
 
+    def declare(self, symbol: str, wish: str) -> None:
+        self._functions.word(symbol, identifier(wish))
+
     def function(self, symbol: str) -> str:
         return self._functions.words[symbol]
 
@@ -77,11 +80,16 @@ class Vocabulary:
         wish = "_".join(filter(None, (kind, plain(name), *map(str, rest))))
         return self._facts.word((kind, name, *rest), wish if wish[0].isalpha() else f"x_{wish}")
 
+    def rule(self, role: str, *rest: Hashable, is_late: bool = False) -> str:
+        """Tamarin tries cases in ASCII order, so capitals put honest rules before the attacker's."""
+        wish = "_".join((plain(role), *map(str, rest)))
+        wish = wish if wish[0].isalpha() else f"x_{wish}"
+        return self._facts.word((role, rest), (wish[0].lower() if is_late else wish[0].upper()) + wish[1:])
+
     def read_atom(self, text: str) -> Atom | None:
         return self._atoms.get(text)
 
     def read_function(self, word: str) -> str | None:
-        """The constructor that is spelt this way."""
-        return next(
-            (f.name for f in self.signature.functions if self._functions.words.get(f.name) == word), None
-        )
+        """The symbol that is spelt this way, unless it is a destructor."""
+        key = next((key for key, spelt in self._functions.words.items() if spelt == word), None)
+        return key if isinstance(key, str) and not isinstance(self.signature.get(key), Destructor) else None
