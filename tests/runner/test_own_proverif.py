@@ -137,3 +137,11 @@ def test_bad_files_are_bad_input(tmp_path, text, message):
         own_file(tmp_path, text=text)
     with pytest.raises(InputError, match="cannot read"):
         load_own_file(tmp_path / "absent.pv", "absent")
+
+
+@pytest.mark.proverif
+def test_results_that_induction_reorders_never_change_places(tmp_path):
+    text = """free c: channel. free a, b: bitstring [private]. fun f(bitstring, bitstring): bitstring.
+        query attacker(f(a, b)); attacker(f(b, a)); attacker(a) phase 1; attacker(a) phase 0 [induction].
+        process out(c, f(a, b)); phase 1; out(c, a)"""
+    assert list(verdicts(own_file(tmp_path, text=text)).values()) == ["attack", "proved", "error", "error"]

@@ -27,6 +27,8 @@ class ProVerifQuery(Query):
     """`query`, `secret`, `noninterf`, `weaksecret` or `equivalence`."""
     tokens: tuple[str, ...] = ()
     variables: frozenset[str] = frozenset()
+    induction_batch: int | None = None
+    """The number of its declaration, if that may be proved by induction."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +48,12 @@ def read_file(path: Path, model_id: str, bundle: Bundle, libraries: Sequence[Pat
     tokens += tokens_of(path, text)
     main = next((i for i, token in enumerate(tokens) if token in ("process", EQUIVALENCE)), len(tokens))
     declarations = list(_Macros(path).declarations(tokens[:main], {}))
-    queries = [query for declaration in declarations for query in _queries(declaration)]
+    always = "inductionQueries" in tokens
+    queries = [
+        replace(query, induction_batch=number) if always or "induction" in declaration else query
+        for number, declaration in enumerate(declarations)
+        for query in _queries(declaration)
+    ]
     if not queries and {EQUIVALENCE, "choice", "diff"} & set(tokens):
         queries = [_equivalence(tokens)]
     if not queries:
