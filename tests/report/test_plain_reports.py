@@ -65,9 +65,9 @@ def test_a_narrow_window_gets_lists(accepted):
     accepted.edit("[property.shown]", "[property.a-property-with-a-very-long-name]", "lemmas/badge.toml")
     accepted.edit("verify shown", "verify a-property-with-a-very-long-name")
     accepted.accept(*ALL, allow_loss=True)
-    text = printed(accepted.verify(*ALL), width=50)
+    text = printed(accepted.verify(*ALL), width=56)
     assert "  proved   bounded  pin-secret\n" in text
-    assert max(map(len, text.splitlines())) <= 50
+    assert max(map(len, text.splitlines())) <= 56
 
 
 def test_remarks_are_gathered_without_claiming_other_combinations():

@@ -54,7 +54,7 @@ def init(
     print_acceptance(console, accepted)
     if accepted.status:
         raise typer.Exit(accepted.status)
-    say(console, "\nThe CI jobs are untested on GitHub and GitLab; their headers say what to set. Next:\n")
+    say(console, "\nThe CI jobs are untested on GitHub and GitLab; their headers say what to set.\nNext:\n")
     if folder.resolve() != Path.cwd().resolve():
         say_unwrapped(console, f"cd {shlex.quote(str(folder))}", "cyan", indent=2)
     say_unwrapped(console, "n32verify verify --watch", "cyan", indent=2)

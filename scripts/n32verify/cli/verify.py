@@ -62,12 +62,12 @@ def verify(
                 settings=settings,
                 progress=progress,
             )
-        index = None
+        written = None
         try:
-            index = write_reports(outcome, out)
+            written = write_reports(outcome, out)
         finally:
             # A full disk must not cost the verdicts.
-            print_outcome(open_console(), outcome, index)
+            print_outcome(open_console(), outcome, written)
         return outcome.status
 
     if watch:

@@ -20,7 +20,7 @@ def changes(old: Mapping[Cell, Expectation], new: Mapping[Cell, Expectation]) ->
     """New hashes and versions are left out: they show in the diff, and change no claim."""
     for cell in {**new, **old}:
         if cell not in old:
-            yield Change(cell, f"new: {_standing(new[cell])}")
+            yield Change(cell, f"new -> {_standing(new[cell])}")
         elif cell not in new:
             yield Change(cell, f"{_standing(old[cell])} -> removed", old[cell].expected is Expected.HOLDS)
         else:

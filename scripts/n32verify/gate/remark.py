@@ -31,6 +31,10 @@ class Remark:
     engine: str = ""
 
 
+def cell_of(remark: Remark) -> Cell:
+    return Cell(remark.model, remark.scenario, remark.property)
+
+
 def about(
     cell: Cell,
     severity: Severity,

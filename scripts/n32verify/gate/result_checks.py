@@ -119,7 +119,7 @@ def _shape_change(old: Shape | None, old_trace: Trace, new: Shape) -> str:
 
 
 def _attack(trace: Trace | None) -> str:
-    return f"an attack: a {trace.kind}" if trace else "an attack"
+    return f"a {trace.kind}" if trace else "an attack"
 
 
 def _on(result: Result, severity: Severity, heading: str, message: str, advice: str = "") -> Remark:

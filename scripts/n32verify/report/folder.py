@@ -1,6 +1,8 @@
 """The folder that a run leaves behind."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from n32verify.errors import InputError
 from n32verify.files import write_atomically
@@ -9,9 +11,16 @@ from n32verify.report.html.site import remove_site, write_site
 from n32verify.report.junit import junit_xml
 from n32verify.report.results_json import results_json
 from n32verify.report.summary import summary_markdown
+from n32verify.runner.results import Cell
 
 INDEX = "index.html"
 _RESULTS, _JUNIT, _SUMMARY = "results.json", "junit.xml", "summary.md"
+
+
+class Written(NamedTuple):
+    index_page: Path
+    attack_pages: Mapping[tuple[Cell, str], Path]
+    """By cell and engine."""
 
 
 def clear_reports(folder: Path) -> None:
@@ -23,10 +32,9 @@ def clear_reports(folder: Path) -> None:
     remove_site(folder)
 
 
-def write_reports(outcome: Outcome, folder: Path) -> Path:
-    """Returns the page to open first."""
+def write_reports(outcome: Outcome, folder: Path) -> Written:
     pages = write_site(outcome, folder)
     write_atomically(folder / _SUMMARY, summary_markdown(outcome))
     write_atomically(folder / _JUNIT, junit_xml(outcome))
     write_atomically(folder / _RESULTS, results_json(outcome, pages))
-    return folder / INDEX
+    return Written(folder / INDEX, {key: folder / page for key, page in pages.items()})

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from n32verify.gate.engine_choice import NOT_SELECTED
 from n32verify.gate.outcome import Outcome
-from n32verify.gate.remark import Remark, Severity
+from n32verify.gate.remark import Remark, Severity, cell_of
 from n32verify.report.console import printable
 from n32verify.report.wording import AS_WRITTEN
 from n32verify.runner.results import Cell, Result
@@ -30,7 +30,7 @@ def _cases(outcome: Outcome) -> Iterator[tuple[Cell, Element]]:
     failing: dict[tuple[Cell, str], list[Remark]] = defaultdict(list)
     for remark in outcome.remarks:
         if remark.severity is not Severity.NOTE:
-            failing[Cell(remark.model, remark.scenario, remark.property), remark.engine].append(remark)
+            failing[cell_of(remark), remark.engine].append(remark)
     sharers = Counter((*result.cell[:2], result.engine) for result in outcome.results)
     for result in outcome.results:
         case = _case(result.cell, result.engine, failing.pop((result.cell, result.engine), []))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from n32verify.gate.engine_choice import ENGINE_TITLES
 from n32verify.gate.expectation import Evidence
 from n32verify.gate.outcome import Outcome
-from n32verify.gate.remark import Severity
+from n32verify.gate.remark import Severity, cell_of
 from n32verify.report.wording import AS_WRITTEN, capitalised, count, listed
 from n32verify.runner.catalog import EMBEDDED, ENGINE_NAMES
 from n32verify.runner.results import Cell, Result
@@ -92,7 +92,7 @@ class _Reader:
             for evidence in expectation.evidence
         }
         self._failing = {
-            (Cell(remark.model, remark.scenario, remark.property), remark.engine)
+            (cell_of(remark), remark.engine)
             for remark in outcome.remarks
             if remark.severity is not Severity.NOTE
         }

@@ -1,6 +1,6 @@
 """What `verify` and `accept` print."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from rich.console import Console
@@ -11,43 +11,55 @@ from n32verify.gate.outcome import Outcome
 from n32verify.gate.remark import Remark, Severity, about
 from n32verify.report import wording
 from n32verify.report.console import say, say_unwrapped
+from n32verify.report.folder import Written
 from n32verify.report.terminal_matrix import print_matrices
+from n32verify.runner.results import Cell
 
 _HEADING_STYLES = {Severity.NOTE: "bold", Severity.MISMATCH: "bold red", Severity.FAILURE: "bold red"}
 _DIFF_STYLES = {"+": "green", "-": "red"}
 _MOST_DIFF_LINES = 24
+_MOST_PAGES = 3
 
 
-def print_outcome(console: Console, outcome: Outcome, index: Path | None = None) -> None:
+def print_outcome(console: Console, outcome: Outcome, written: Written | None = None) -> None:
     print_matrices(console, outcome)
     if waivers := wording.waivers(outcome):
         say(console, "Waived", "bold")
         for waiver in waivers:
             say(console, waiver, indent=2, hang=2)
         say(console)
-    print_remarks(console, outcome.remarks)
+    print_remarks(console, outcome.remarks, written)
     if not_run := wording.engines_not_run(outcome):
         say(console, f"Not run: {not_run}.", hang=2)
     jobs = {(each.cell.model, each.cell.scenario, each.engine): each.cached for each in outcome.results}
     if cached := sum(jobs.values()):
         say(console, f"From the cache: {cached} of {wording.count(len(jobs), 'job')}.")
-    if index:
-        say_unwrapped(console, f"Report: {index}")
+    if written:
+        say_unwrapped(console, f"Report: {written.index_page}")
     say(console, wording.headline(outcome), "bold red" if outcome.status else "bold green", hang=2)
 
 
-def print_remarks(console: Console, remarks: Iterable[Remark]) -> None:
+def print_remarks(console: Console, remarks: Iterable[Remark], written: Written | None = None) -> None:
     for topic in wording.topics(remarks):
         heading = f"note: {topic.heading}" if topic.severity is Severity.NOTE else topic.heading
         say(console, wording.capitalised(heading), _HEADING_STYLES[topic.severity])
         for finding in topic.findings:
             say(console, ": ".join(filter(None, (finding.place, finding.message))), indent=2, hang=2)
             if topic.severity is not Severity.NOTE:
-                _print_difference(console, finding.difference)
+                _print_attack(console, finding, written.attack_pages if written else {})
         for line in topic.advice.splitlines():
             # A line that ends in a path or a command is left whole, to be copied.
             (say if line.endswith(".") else say_unwrapped)(console, line, "cyan", indent=2)
         say(console)
+
+
+def _print_attack(console: Console, finding: wording.Finding, pages: Mapping[tuple[Cell, str], Path]) -> None:
+    """A wholly new attack reads better on its page than as a diff against nothing."""
+    paths = list({key[0]: pages[key] for key in reversed(finding.results) if key in pages}.values())[::-1]
+    if not paths or not all(line.startswith("+") for line in finding.difference):
+        _print_difference(console, finding.difference)
+    for path in paths[:_MOST_PAGES]:
+        say_unwrapped(console, f"see {path}", "dim", indent=4)
 
 
 def _print_difference(console: Console, lines: Sequence[str]) -> None:

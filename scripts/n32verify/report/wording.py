@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from n32verify.gate.engine_choice import ENGINE_TITLES
+from n32verify.gate.expectation import Expected
 from n32verify.gate.outcome import Outcome
-from n32verify.gate.remark import Remark, Severity
+from n32verify.gate.remark import Remark, Severity, cell_of
 from n32verify.runner.own_files import OWN_SCENARIO
-from n32verify.runner.results import Verdict
+from n32verify.runner.results import Cell, Verdict
 
 MEANINGS = {
     Verdict.PROVED: "holds for any number of sessions",
@@ -42,9 +43,11 @@ def headline(outcome: Outcome) -> str:
     cells = f"{count(len(outcome.cells), 'cell')} of {count(len({c.model for c in outcome.cells}), 'model')}"
     if outcome.status == 0:
         if len(outcome.expectations) < len(outcome.cells):
-            others = "; the others are as expected" if outcome.expectations else ""
-            return f"PASSED: {cells}. No attack was found where there is no expected file{others}."
-        return f"PASSED: {cells}, all as expected."
+            others = ", and the rest is as expected" if outcome.expectations else ""
+            return f"PASSED: {cells}; what has no expected file has no attack{others}."
+        attacks = sum(each.expected is Expected.ATTACK for each in outcome.expectations.values())
+        known = f", with {count(attacks, 'known attack')}" if attacks else ""
+        return f"PASSED: {cells}, all as expected{known}."
     reasons = dict.fromkeys(each.heading for each in outcome.remarks if each.severity is not Severity.NOTE)
     return f"FAILED: {'; '.join(reasons)}."
 
@@ -73,6 +76,9 @@ class Finding:
     place: str
     message: str
     difference: tuple[str, ...]
+    """Of the first."""
+    results: tuple[tuple[Cell, str], ...]
+    """The cells and engines."""
 
 
 @dataclass(frozen=True)
@@ -104,14 +110,15 @@ def _findings(remarks: list[Remark]) -> list[Finding]:
     scenarios = _gather(((names, who), scenario) for (scenario, who), names in properties.items())
     findings = []
     for (names, who), where in scenarios.items():
-        meant = (r for r in remarks if r.scenario in where and r.property in names and r.engine in who)
-        first = next(meant)
+        meant = [r for r in remarks if r.scenario in where and r.property in names and r.engine in who]
+        first = meant[0]
         parts = [first.model, ", ".join(names)]
         if any(where) and where != (OWN_SCENARIO,):
             parts.append(f"under {', '.join(where)}")
         if first.model and any(who):
             parts.append(f"({', '.join(ENGINE_TITLES[each] for each in who if each)})")
-        findings.append(Finding(" ".join(filter(None, parts)), first.message, first.difference))
+        results = tuple((cell_of(each), each.engine) for each in meant)
+        findings.append(Finding(" ".join(filter(None, parts)), first.message, first.difference, results))
     return findings
 
 

@@ -1,0 +1,26 @@
+"""Lowe's attack fools Bob and not Alice; plain Diffie-Hellman protects nobody; both repairs hold."""
+
+import pytest
+
+import n32verify
+from n32verify.resources import SHIPPED
+
+PROPERTIES = {"alice-authentic", "bob-authentic", "alice-secret", "bob-secret"}
+BROKEN = {"nspk": {"alice-authentic", "bob-secret"}, "nspk/lowe": set(), "dh": PROPERTIES, "dh/signed": set()}
+
+
+@pytest.mark.parametrize(
+    ("engine", "holds"),
+    [
+        ("embedded", "bounded"),
+        pytest.param("proverif", "proved", marks=pytest.mark.proverif),
+        pytest.param("tamarin", "proved", marks=pytest.mark.tamarin),
+    ],
+)
+def test_the_published_verdicts(engine, holds):
+    outcome = n32verify.verify(*BROKEN, suite=SHIPPED, scenarios=["no-leak"], engines=[engine])
+    assert {(each.cell.model, each.cell.property): each.verdict for each in outcome.results} == {
+        (model, name): "attack" if name in broken else holds
+        for model, broken in BROKEN.items()
+        for name in PROPERTIES
+    }
