@@ -2,7 +2,7 @@
 
 from graphlib import TopologicalSorter
 
-from n32verify.engines.embedded.nodes import Node
+from n32verify.engines.embedded.nodes import Node, resolve
 from n32verify.engines.embedded.program import VARIABLE
 from n32verify.engines.embedded.run import Event, Instance, Point, Run
 from n32verify.engines.embedded.scripts import Kind
@@ -33,7 +33,7 @@ def _in_order(points: list[Point]) -> list[Point]:
     sorter: TopologicalSorter[Point] = TopologicalSorter(dict.fromkeys(points, ()))
     seen = set(points)
     for point in points:
-        for later in point.later:
+        for later, _ in point.later:
             sorter.add(later, point)
             if later not in seen:
                 seen.add(later)
@@ -42,15 +42,16 @@ def _in_order(points: list[Point]) -> list[Point]:
 
 
 def _advances(values: "_Values", instance: Instance, stage: int) -> list[Advance]:
-    actions = [a for a in instance.actions[: instance.progress[-1]] if a.stage == stage and a.step]
+    events = [e for e in instance.events[: instance.done] if e.action.stage == stage and e.action.step]
     advances = []
-    for action in actions:
+    for event in events:
+        action = event.action
         if action.kind is Kind.RECEIVE:
-            advances.append(Advance(instance.key, action.step_index, values.of(instance.terms(action)[0])))
+            advances.append(Advance(instance.key, action.step_index, values.of(event.terms[0])))
         elif action.kind in (Kind.READ, Kind.TAKE):
-            entry = App(TUPLE, tuple(map(values.of, instance.terms(action))))
+            entry = App(TUPLE, tuple(map(values.of, event.terms)))
             advances.append(Advance(instance.key, action.step_index, entry))
-        elif action is actions[-1]:
+        elif event is events[-1]:
             advances.append(Advance(instance.key, action.step_index))
     return advances
 
@@ -64,7 +65,7 @@ class _Values:
         self._invented = 0
 
     def of(self, node: Node) -> Term:
-        node = self._run.unifier.find(node)
+        node = resolve(node)[0]
         if node not in self._values:
             self._values[node] = self._ground(node)
         return self._values[node]
@@ -74,7 +75,7 @@ class _Values:
             self._invented += 1
             return Name(ATTACKER, f"a{self._invented}")
         if isinstance(node.template, Name):
-            return Name(self._run.owners[node].key, node.template.variable)
+            return Name(self._run.births[node].instance.key, node.template.variable)
         if isinstance(node.template, App):
             return App(node.template.symbol, tuple(map(self.of, node.args)))
         return node.template

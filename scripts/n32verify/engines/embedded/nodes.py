@@ -1,16 +1,18 @@
 """The terms of a search: graphs whose variables are bound in place, and unbound on backtracking."""
 
 from n32verify.engines.embedded.program import VARIABLE, head_of
+from n32verify.engines.embedded.reasons import QUESTION, Contradiction, Why
 from n32verify.protocol.terms import GENERATOR, POWER, App, Term, Var
 
-_ANY_SHARE = App(POWER, (GENERATOR, Var("?")))
+_UNKNOWN = Var("?")
+_ANY_SHARE = App(POWER, (GENERATOR, _UNKNOWN))
 POWER_HEAD = head_of(_ANY_SHARE)
 
 
 class Node:
     """Names and constants have no arguments, and are equal only to themselves."""
 
-    __slots__ = ("args", "head", "heads", "link", "template", "visit")
+    __slots__ = ("args", "head", "heads", "template", "value", "why")
 
     def __init__(
         self, template: Term, head: str, args: tuple["Node", ...] = (), heads: frozenset[str] | None = None
@@ -20,180 +22,139 @@ class Node:
         self.args = args
         self.heads = heads
         """For a variable, the heads that its value can have; None for any."""
-        self.link: Node | None = None
-        """A variable's value, or a term found to be equal, which spares comparing the two again."""
-        self.visit = 0
+        self.value: Node | None = None
+        self.why: Why = 0
+
+
+Pairs = set[tuple[Node, Node]]
+
+
+def resolve(node: Node, why: Why = 0) -> tuple[Node, Why]:
+    while node.value is not None:
+        why |= node.why
+        node = node.value
+    return node, why
+
+
+def fresh_variable() -> Node:
+    return Node(_UNKNOWN, VARIABLE)
 
 
 class Unifier:
-    """Unification modulo (g^x)^y = (g^y)^x."""
+    """Unification modulo (g^x)^y = (g^y)^x. A clash is the reason why terms cannot be equal, or else 0."""
 
     def __init__(self) -> None:
         self.generator = Node(GENERATOR, head_of(GENERATOR))
-        self.trail: list[Node] = []
-        self.undecided: list[tuple[Node, Node]] = []
-        """Powers that `unify` has taken to be equal, and which can be so in two ways."""
-        self._assumed: set[tuple[Node, Node]] = set()
-        self._assumptions = 0
-        self._visit = 0
-
-    def find(self, node: Node) -> Node:
-        while node.link is not None:
-            node = node.link
-        return node
+        self.bound: list[Node] = []
+        self.undecided: list[tuple[Node, Node, Why]] = []
+        """Powers that have been taken to be equal, and can be so in two ways."""
 
     def undo(self, mark: int) -> None:
-        trail = self.trail
-        while len(trail) > mark:
-            trail.pop().link = None
-        if self.undecided:
-            self.take_undecided()
-
-    def take_undecided(self) -> list[tuple[Node, Node]]:
-        undecided, self.undecided = self.undecided, []
-        self._assumed.clear()
-        return undecided
-
-    def fresh_variable(self) -> Node:
-        return Node(_ANY_SHARE.args[1], VARIABLE)
+        bound = self.bound
+        while len(bound) > mark:
+            bound.pop().value = None
+        self.undecided.clear()
 
     def share(self, exponent: Node) -> Node:
         return Node(_ANY_SHARE, POWER_HEAD, (self.generator, exponent))
 
-    def may_be_share(self, node: Node) -> bool:
-        node = self.find(node)
-        if node.head == VARIABLE:
-            return node.heads is None or POWER_HEAD in node.heads
-        if node.head != POWER_HEAD:
-            return False
-        base = self.find(node.args[0])
-        return base is self.generator or base.head == VARIABLE
+    def unify(self, lefts: tuple[Node, ...], rights: tuple[Node, ...], why: Why) -> None:
+        if clash := self._unify_all(lefts, rights, why, set()):
+            raise Contradiction(clash)
 
-    def could_unify(self, lefts: tuple[Node, ...], rights: tuple[Node, ...]) -> bool:
-        mark = len(self.trail)
-        possible = all(map(self.unify, lefts, rights))
+    def clash(self, lefts: tuple[Node, ...], rights: tuple[Node, ...]) -> Why:
+        """It only tries, and binds nothing."""
+        mark = len(self.bound)
+        clash = self._unify_all(lefts, rights, QUESTION, set())
         self.undo(mark)
-        return possible
+        return clash
 
-    def unify(self, left: Node, right: Node) -> bool:
-        """After a failure, some variables may be bound: undo them."""
-        while left.link is not None:
-            left = left.link
-        while right.link is not None:
-            right = right.link
-        if left is right:
-            return True
-        if left.head == VARIABLE:
-            return self._bind(left, right)
-        if right.head == VARIABLE:
-            return self._bind(right, left)
-        if left.head != right.head or not left.args:
-            return False
-        if self._assumed and (left, right) in self._assumed:
-            self._assumptions += 1
-            return True
-        assumptions = self._assumptions
-        if left.head == POWER_HEAD:
-            if not self._unify_powers(left, right):
-                return False
-        else:
-            for a, b in zip(left.args, right.args):  # noqa: B905 (equal heads have equal arities)
-                if a is not b and not self.unify(a, b):
-                    return False
-        if assumptions == self._assumptions:
-            left.link = right
-            self.trail.append(left)
-        else:
-            self._assumed.add((left, right))
-        return True
-
-    def unify_straight(self, left: Node, right: Node) -> bool:
-        return self.unify(left.args[1], right.args[1]) and self.unify(left.args[0], right.args[0])
-
-    def unify_crossed(self, left: Node, right: Node) -> bool:
+    def crossed(self, left: Node, right: Node) -> tuple[tuple[Node, ...], tuple[Node, ...]]:
+        """What must be equal for two powers to be equal with their exponents exchanged."""
         (left_base, x), (right_base, y) = left.args, right.args
-        return self.unify(left_base, self.share(y)) and self.unify(right_base, self.share(x))
+        return (left_base, right_base), (self.share(y), self.share(x))
 
-    def _unify_powers(self, left: Node, right: Node) -> bool:
-        x, y = self.find(left.args[1]), self.find(right.args[1])
-        if x is y or not self.may_be_share(left.args[0]) or not self.may_be_share(right.args[0]):
-            return self.unify_straight(left, right)
+    def never_a_share(self, node: Node) -> Why:
+        """The reason why a term cannot become g^x, or else 0."""
+        node, why = resolve(node, QUESTION)
+        if node.head == VARIABLE:
+            return 0 if node.heads is None or POWER_HEAD in node.heads else why
+        if node.head != POWER_HEAD:
+            return why
+        base, why = resolve(node.args[0], why)
+        return 0 if base is self.generator or base.head == VARIABLE else why
+
+    def _unify_all(self, lefts: tuple[Node, ...], rights: tuple[Node, ...], given: Why, seen: Pairs) -> Why:
+        # This loop is where the time goes, so `resolve` is written out in it.
+        for left, right in zip(lefts, rights):  # noqa: B905
+            why = given
+            while left.value is not None:
+                why |= left.why
+                left = left.value
+            while right.value is not None:
+                why |= right.why
+                right = right.value
+            if left is right:
+                continue
+            if left.head == VARIABLE:
+                clash = self._bind(left, right, why)
+            elif right.head == VARIABLE:
+                clash = self._bind(right, left, why)
+            elif left.head != right.head or not left.args:
+                return why
+            elif (left, right) in seen:
+                continue
+            else:
+                seen.add((left, right))
+                if left.head == POWER_HEAD:
+                    clash = self._unify_powers(left, right, why, seen)
+                else:
+                    clash = self._unify_all(left.args, right.args, why, seen)
+            if clash:
+                return clash
+        return 0
+
+    def _unify_powers(self, left: Node, right: Node, why: Why, seen: Pairs) -> Why:
+        x, exponents = resolve(left.args[1], why)
+        y, exponents = resolve(right.args[1], exponents)
+        if x is y:
+            return self._unify_all(left.args, right.args, exponents, seen)
+        if uncrossed := self.never_a_share(left.args[0]) or self.never_a_share(right.args[0]):
+            return self._unify_all(left.args, right.args, why | uncrossed, seen)
         if VARIABLE not in (x.head, y.head) and (x.head != y.head or not x.args):
-            return self.unify_crossed(left, right)
-        self.undecided.append((left, right))
-        self._assumptions += 1
-        return True
+            return self._unify_all(*self.crossed(left, right), exponents, seen)
+        self.undecided.append((left, right, why))
+        return 0
 
-    def _bind(self, variable: Node, value: Node) -> bool:
+    def _bind(self, variable: Node, value: Node, why: Why) -> Why:
         if value.head == VARIABLE:
             if value.heads is None:
                 variable, value = value, variable
             elif variable.heads is not None and variable.heads.isdisjoint(value.heads):
-                return False
+                return why
         elif variable.heads is not None and value.head not in variable.heads:
-            return False
-        elif value.args and self.occurs(variable, value):
-            return False
-        variable.link = value
-        self.trail.append(variable)
-        return True
+            return why
+        elif value.args and (cycle := _occurrence(variable, value)):
+            return why | cycle
+        variable.value, variable.why = value, why
+        self.bound.append(variable)
+        return 0
 
-    def occurs(self, variable: Node, term: Node) -> bool:
-        visit = self._visit = self._visit + 1
-        pending = [term]
-        for node in pending:
-            while node.link is not None:
-                node = node.link
-            if node.visit != visit:
-                if node is variable:
-                    return True
-                node.visit = visit
-                pending += node.args
-        return False
 
-    def same(self, left: Node, right: Node, in_group: bool = False) -> bool:
-        """Whether the terms are equal as they stand. `in_group` lets all exponents commute, as the checker
-        does, so that the search never relies on a difference that is none."""
-        return self._same(left, right, in_group, set())
-
-    def _same(self, left: Node, right: Node, in_group: bool, equal: set[tuple[Node, Node]]) -> bool:
-        while left.link is not None:
-            left = left.link
-        while right.link is not None:
-            right = right.link
-        if left is right:
-            return True
-        if left.head != right.head or not left.args:
-            return False
-        if (left, right) in equal:
-            return True
-        if left.head == POWER_HEAD:
-            if not self._same_powers(left, right, in_group, equal):
-                return False
-        else:
-            for a, b in zip(left.args, right.args):  # noqa: B905 (equal heads have equal arities)
-                if a is not b and not self._same(a, b, in_group, equal):
-                    return False
-        equal.add((left, right))
-        return True
-
-    def _same_powers(self, left: Node, right: Node, in_group: bool, equal: set[tuple[Node, Node]]) -> bool:
-        (left_base, xs), (right_base, ys) = self._tower(left), self._tower(right)
-        if len(xs) != len(ys) or not self._same(left_base, right_base, in_group, equal):
-            return False
-        commuting = len(xs) if in_group else 2 if left_base is self.generator else 0
-        for height, x in enumerate(xs):
-            candidates = ys[: max(1, commuting - height)]
-            match = next((y for y in candidates if self._same(x, y, in_group, equal)), None)
-            if match is None:
-                return False
-            ys.remove(match)
-        return True
-
-    def _tower(self, node: Node) -> tuple[Node, list[Node]]:
-        """The innermost base, and the exponents from there outward."""
-        exponents: list[Node] = []
-        while node.head == POWER_HEAD:
-            exponents.insert(0, node.args[1])
-            node = self.find(node.args[0])
-        return node, exponents
+def _occurrence(variable: Node, term: Node) -> Why:
+    """The reason why the variable occurs in the term, or else 0."""
+    why = QUESTION
+    seen = {term}
+    pending = [term]
+    for node in pending:
+        for part in node.args:
+            while part.value is not None:
+                why |= part.why
+                part = part.value
+            if part.args:
+                if part not in seen:
+                    seen.add(part)
+                    pending.append(part)
+            elif part is variable:
+                return why
+    return 0

@@ -1,15 +1,17 @@
 """A partial run: prefixes of role instances, a substitution, and an order. Every change can be undone."""
 
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from n32verify.engines.embedded.estimate import Estimate
 from n32verify.engines.embedded.nodes import Node, Unifier
 from n32verify.engines.embedded.program import VARIABLE, head_of
+from n32verify.engines.embedded.reasons import QUESTION, Contradiction, Why
 from n32verify.engines.embedded.scripts import Action, Kind
 from n32verify.protocol.terms import GENERATOR, App, Term, Var
 
 _Item = TypeVar("_Item")
+
+Mark = tuple[int, int]
 
 
 class Point:
@@ -17,62 +19,68 @@ class Point:
 
     __slots__ = ("later",)
 
-    def __init__(self, *later: "Point") -> None:
+    def __init__(self, *later: tuple["Point", Why]) -> None:
         self.later = list(later)
 
-    def onward(self) -> set["Point"]:
-        """This moment and all that must come after it."""
-        reached = {self}
+    def onward(self) -> dict["Point", Why]:
+        """This moment and all that must come after it, each with the reason."""
+        reached = {self: QUESTION}
         pending = [self]
         for point in pending:
-            for later in point.later:
+            for later, why in point.later:
                 if later not in reached:
-                    reached.add(later)
+                    reached[later] = reached[point] | why
                     pending.append(later)
         return reached
 
 
 class Instance:
     def __init__(self, run: "Run", role: str, number: int) -> None:
+        actions = run.program.roles[role]
         self.key = f"{role}#{number}"
         self.role = role
-        self.actions = run.program.roles[role]
         self.stages = [Point()]
-        for _ in range(self.actions[-1].stage if self.actions else 0):
-            self.stages.insert(0, Point(self.stages[0]))
-        self.progress = [0]
-        """A stack, whose top is the number of actions done."""
+        for _ in range(actions[-1].stage if actions else 0):
+            self.stages.insert(0, Point((self.stages[0], QUESTION)))
+        self.events = [Event(self, action) for action in actions]
+        self.progress: list[tuple[int, Why]] = []
+        """How many actions are done: the last entry holds, and the first tells why it was opened."""
         self._run = run
-        names = (action.terms[0] for action in self.actions if action.kind is Kind.NEW)
-        self._nodes = {name: Node(name, head_of(name)) for name in names}
-        run.owners.update((name, self) for name in self._nodes.values())
-        self._terms: dict[Action, tuple[Node, ...]] = {}
+        self._nodes: dict[Term, Node] = {}
+        for event in self.events:
+            if event.action.kind is Kind.NEW:
+                template = event.action.terms[0]
+                name = self._nodes[template] = Node(template, head_of(template))
+                run.births[name] = event
+
+    @property
+    def done(self) -> int:
+        return self.progress[-1][0] if self.progress else 0
 
     def node(self, template: Term) -> Node:
         return self._nodes.get(template) or self._run.build(template, self._nodes)
 
-    def terms(self, action: Action) -> tuple[Node, ...]:
-        terms = self._terms.get(action)
-        if terms is None:
-            terms = self._terms[action] = tuple(map(self.node, action.terms))
-        return terms
 
-
-@dataclass(frozen=True, slots=True)
 class Event:
-    instance: Instance
-    action: Action
+    """An action of an instance, done or not."""
 
-    @property
-    def point(self) -> Point:
-        return self.instance.stages[self.action.stage]
+    __slots__ = ("_terms", "action", "instance", "point", "spent", "stolen")
+
+    def __init__(self, instance: Instance, action: Action) -> None:
+        self.instance = instance
+        self.action = action
+        self.point = instance.stages[action.stage]
+        self.spent: list[Why] = []
+        """Not empty once its entry is taken, or its single start used."""
+        self.stolen: list[Why] = []
+        """Not empty once its entry leaks after the runs, for which nobody may take it."""
+        self._terms: tuple[Node, ...] | None = None
 
     @property
     def terms(self) -> tuple[Node, ...]:
-        return self.instance.terms(self.action)
-
-
-Mark = tuple[int, int]
+        if self._terms is None:
+            self._terms = tuple(map(self.instance.node, self.action.terms))
+        return self._terms
 
 
 class Run:
@@ -82,15 +90,11 @@ class Run:
         self.unifier = Unifier()
         self.instances: list[Instance] = []
         self.opened: dict[str, list[Instance]] = {role: [] for role in self.program.roles}
-        self.done: dict[Kind, list[Event]] = {kind: [] for kind in Kind}
+        self.done: dict[Kind, list[tuple[Event, Why]]] = {kind: [] for kind in Kind}
         self.supplies: list[tuple[Event, Event]] = []
         """Each opening or lookup that has found its start or put."""
-        self.spent: list[Event] = []
-        """The entries taken, and the single starts used."""
-        self.stolen: list[Event] = []
-        """The entries that leak after the runs, and so must not be taken."""
-        self.disequations: list[tuple[Node, Node]] = []
-        self.owners: dict[Node, Instance] = {}
+        self.disequations: list[tuple[Node, Node, Why]] = []
+        self.births: dict[Node, Event] = {}
         self._pool: dict[str, list[Instance]] = {role: [] for role in self.program.roles}
         self._constants: dict[Term, Node] = {GENERATOR: self.unifier.generator}
         self._grown: list[list[Any]] = []
@@ -101,7 +105,7 @@ class Run:
         self._grown.append(items)
 
     def mark(self) -> Mark:
-        return len(self._grown), len(self.unifier.trail)
+        return len(self._grown), len(self.unifier.bound)
 
     def undo(self, mark: Mark) -> None:
         grown = self._grown
@@ -116,28 +120,22 @@ class Run:
             pool.append(Instance(self, role, count + 1))
         return pool[count]
 
-    def order(self, earlier: Point, later: Point) -> bool:
-        """False if that closes a cycle."""
-        if later not in earlier.later:
-            if earlier in later.onward():
-                return False
-            self.push(earlier.later, later)
-        return True
+    def order(self, earlier: Point, later: Point, why: Why) -> None:
+        if not any(point is later for point, _ in earlier.later):
+            if cycle := later.onward().get(earlier):
+                raise Contradiction(why | cycle)
+            self.push(earlier.later, (later, why))
 
     def build(self, template: Term, nodes: dict[Term, Node]) -> Node:
         """The node for a template, in which `nodes` has the variables and names of one instance or rule."""
-        node = nodes.get(template)
+        node = nodes.get(template) or self._constants.get(template)
         if node is not None:
             return node
         if isinstance(template, App) and template.args:
-            node = Node(
-                template, head_of(template), tuple([self.build(part, nodes) for part in template.args])
-            )
-        elif template in self._constants:
-            node = self._constants[template]
+            parts = tuple([self.build(part, nodes) for part in template.args])
+            node = nodes[template] = Node(template, head_of(template), parts)
         elif isinstance(template, Var):
-            node = Node(template, VARIABLE, heads=self.estimate.heads(template))
+            node = nodes[template] = Node(template, VARIABLE, heads=self.estimate.heads(template))
         else:
             node = self._constants[template] = Node(template, head_of(template))
-        nodes[template] = node
         return node

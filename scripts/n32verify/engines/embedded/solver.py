@@ -1,14 +1,31 @@
-"""Depth-first search for a run that meets all goals."""
+"""Depth-first search for a run that meets all goals. From a contradiction it jumps back to the last choice
+that had a part in it."""
 
+import math
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from functools import partial
+from typing import NamedTuple
 
-from n32verify.engines.embedded.agenda import Agenda, Goal, Honest, Option
-from n32verify.engines.embedded.nodes import Node
-from n32verify.engines.embedded.run import Event, Mark, Point
-from n32verify.engines.embedded.scripts import Action, Kind
+from n32verify.engines.embedded.agenda import Agenda
+from n32verify.engines.embedded.attacker import Attacker
+from n32verify.engines.embedded.differences import check_differences
+from n32verify.engines.embedded.goals import (
+    Cases,
+    Demand,
+    EqualPowers,
+    Goal,
+    Honest,
+    Know,
+    Option,
+    Supply,
+    Unwrap,
+)
+from n32verify.engines.embedded.reasons import BOUND, QUESTION, Contradiction, Why, choice
+from n32verify.engines.embedded.run import Event, Mark, Point, Run
+from n32verify.engines.embedded.scripts import Action
 from n32verify.protocol.properties import AttackKind
 
 
@@ -26,106 +43,160 @@ class Question:
     """None asks only whether the claim can be reached."""
 
 
+@dataclass(frozen=True)
+class Limits:
+    per_role: int
+    in_all: float = math.inf
+    """Instances, of all roles together."""
+    deadline: float = math.inf
+    steps: float = math.inf
+
+
+class _Move(NamedTuple):
+    goal: Goal | None
+    option: Option
+    why: Why
+
+
 @dataclass(slots=True)
 class _Choice:
     mark: Mark
     goals: list[Goal]
-    chosen: list[tuple[Node, Point, bool]]
+    free_choices: list[Demand]
+    goal: Goal
     options: Iterator[Option]
+    refutation: Why
+    """Why the options so far have failed, and why there are no others."""
 
 
 class Solver:
-    def __init__(self, agenda: Agenda) -> None:
-        self._agenda = agenda
-        self._run = agenda.run
-        self._empty = self._run.mark()
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._agenda = Agenda(run)
+        self._attacker = Attacker(self._agenda)
+        self._empty = run.mark()
         self._forged: Event | None = None
+        self._choices: list[_Choice] = []
+        self._failures: Counter[object] = Counter()
         self.steps = 0
         self.hit_bound = False
-        """Whether a larger bound could change the last answer."""
+        """Whether a larger bound could change the last "no"."""
 
-    def solve(self, question: Question, per_role: int, in_all: int, deadline: float, steps: float) -> bool:
+    def solve(self, question: Question, limits: Limits) -> bool:
         """On success the run is left as it was found, for the caller to read."""
         agenda = self._agenda
-        agenda.per_role, agenda.in_all = per_role, in_all
-        self.hit_bound = False
-        last_step = self.steps + steps
-        choices = [_Choice(self._empty, [], [], iter([lambda: self._begin(question)]))]
-        while choices:
-            choice = choices[-1]
-            option = next(choice.options, None)
-            if option is None:
-                choices.pop()
-                continue
+        self._run.undo(self._empty)
+        self._choices.clear()
+        self._failures.clear()
+        agenda.goals, agenda.free_choices = [], []
+        agenda.per_role, agenda.in_all = limits.per_role, limits.in_all
+        last_step = self.steps + limits.steps
+        move: _Move | None = _Move(None, partial(self._begin, question), QUESTION)
+        while move:
             self.steps += 1
-            if self.steps > last_step or time.monotonic() > deadline:
+            if self.steps > last_step or time.monotonic() > limits.deadline:
                 raise OutOfTime
-            self._run.undo(choice.mark)
-            agenda.goals, agenda.chosen = choice.goals.copy(), choice.chosen.copy()
-            if option() and agenda.settle() and self._is_consistent():
+            try:
+                self._take(move)
+            except Contradiction as contradiction:
+                self._failures[_kind_of(move.goal)] += 1
+                move = self._jump_back(contradiction.why)
+            else:
                 if not agenda.goals:
                     return True
-                options = self._take_goal()
-                choices.append(_Choice(self._run.mark(), agenda.goals, agenda.chosen, iter(options)))
+                move = self._next_move()
         return False
 
-    def _begin(self, question: Question) -> bool:
-        agenda, run = self._agenda, self._run
-        claims = []
+    def _take(self, move: _Move) -> None:
+        agenda = self._agenda
+        agenda.demands = []
+        move.option(move.why)
+        agenda.goals += [EqualPowers(*powers) for powers in self._run.unifier.undecided]
+        self._run.unifier.undecided.clear()
+        self._attacker.take_up_demands()
+        check_differences(self._run, self._forged)
+
+    def _next_move(self) -> _Move | None:
+        agenda = self._agenda
+        goal, cases = self._most_urgent()
+        if goal is None or not cases.options:
+            self._failures[_kind_of(goal)] += 1
+            return self._jump_back(cases.why)
+        agenda.goals.remove(goal)
+        if len(cases.options) == 1:
+            return _Move(goal, cases.options[0], cases.why)
+        options = iter(cases.options)
+        saved = agenda.goals.copy(), agenda.free_choices.copy()
+        self._choices.append(_Choice(self._run.mark(), *saved, goal, options, cases.why))
+        return _Move(goal, next(options), QUESTION | choice(len(self._choices) - 1))
+
+    def _most_urgent(self) -> tuple[Goal | None, Cases]:
+        """Few options and many failures of its kind make a goal urgent, and among equals the newest is.
+        If all goals wait for a variable, none will ever be met."""
+        best: tuple[Goal | None, Cases] = None, Cases(choice(len(self._choices)) - 1)
+        least = math.inf
+        for goal in reversed(self._agenda.goals):
+            if cases := self._cases(goal):
+                if len(cases.options) <= 1:
+                    return goal, cases
+                if (ease := len(cases.options) / (1 + self._failures[_kind_of(goal)])) < least:
+                    best, least = (goal, cases), ease
+        return best
+
+    def _cases(self, goal: Goal) -> Cases | None:
+        match goal:
+            case Know():
+                return self._attacker.know_cases(goal)
+            case Supply():
+                return self._agenda.supply_cases(goal)
+            case Unwrap():
+                return self._attacker.unwrap_cases(goal)
+            case Honest():
+                return self._agenda.honest_cases(goal)
+            case EqualPowers():
+                return self._agenda.power_cases(goal)
+
+    def _jump_back(self, why: Why) -> _Move | None:
+        while self._choices:
+            last, bit = self._choices[-1], choice(len(self._choices) - 1)
+            if why & bit:
+                last.refutation |= why & ~bit
+                if option := next(last.options, None):
+                    self._run.undo(last.mark)
+                    self._agenda.goals, self._agenda.free_choices = (
+                        last.goals.copy(),
+                        last.free_choices.copy(),
+                    )
+                    return _Move(last.goal, option, QUESTION | bit)
+                why = last.refutation
+                self._failures[_kind_of(last.goal)] += 1
+            self._choices.pop()
+        self.hit_bound = bool(why & BOUND)
+        return None
+
+    def _begin(self, question: Question, why: Why) -> None:
+        agenda, claims = self._agenda, []
         for action in question.claims:
-            instance = run.unused(action.role)
-            if len(run.opened[action.role]) == agenda.per_role or len(run.instances) == agenda.in_all:
-                self.hit_bound = True
-                return False
-            if not agenda.advance(instance, action):
-                return False
-            agenda.goals += (Honest(instance.node(peer)) for peer in action.peers)
-            claims.append(Event(instance, action))
+            if crowding := agenda.crowding(action.role):
+                raise Contradiction(crowding)
+            claim = self._run.unused(action.role).events[action.position]
+            agenda.advance(claim, why)
+            agenda.goals += [Honest(claim.instance.node(peer), why) for peer in action.peers]
+            claims.append(claim)
         self._forged = claims[0] if question.attack is AttackKind.FORGERY else None
         if question.attack is AttackKind.REPLAY:
-            first, second = claims[0].terms, claims[1].terms
-            return len(first) == len(second) and all(map(run.unifier.unify, first, second))
+            self._run.unifier.unify(claims[0].terms, claims[1].terms, why)
         if question.attack is AttackKind.DISCLOSURE:
-            return agenda.require(claims[0].terms, Point(), late=True)
-        return True
+            agenda.demands.append(Demand(claims[0].terms[0], Point(), True, why))
 
-    def _take_goal(self) -> list[Option]:
-        """Removes the goal with the fewest options, and returns these. If all goals wait, there are none."""
-        agenda = self._agenda
-        best: tuple[int, list[Option], bool] | None = None
-        for index, goal in enumerate(agenda.goals):
-            agenda.hit_bound = False
-            options = goal.options(agenda)
-            if options is not None and (best is None or len(options) < len(best[1])):
-                best = index, options, agenda.hit_bound
-                if len(options) <= 1:
-                    break
-        if best is None:
-            return []
-        del agenda.goals[best[0]]
-        self.hit_bound |= best[2]
-        return best[1]
 
-    def _is_consistent(self) -> bool:
-        """Terms that are not the same now can be kept apart, as the attacker has names without end."""
-        run = self._run
-        if any(run.unifier.same(left, right, in_group=True) for left, right in run.disequations):
-            return False
-        if self._forged and any(self._agree(self._forged, begin) for begin in run.done[Kind.BEGIN]):
-            return False
-        if any(self._agree(*pair) for pair in combinations(run.done[Kind.UNIQUE], 2)):
-            return False
-        return all(
-            run.order(absent.point, put.point)
-            for absent in run.done[Kind.ABSENT]
-            for put in run.done[Kind.PUT]
-            if absent.action.subject == put.action.subject
-            and run.unifier.same(absent.terms[0], put.terms[0], in_group=True)
-        )
-
-    def _agree(self, one: Event, other: Event) -> bool:
-        if one.action.subject != other.action.subject or len(one.terms) != len(other.terms):
-            return False
-        return all(
-            self._run.unifier.same(a, b, in_group=True) for a, b in zip(one.terms, other.terms, strict=True)
-        )
+def _kind_of(goal: Goal | None) -> object:
+    match goal:
+        case Know():
+            return goal.term.template
+        case Supply():
+            return goal.need.action
+        case Unwrap():
+            return goal.output.action
+        case _:
+            return type(goal)
