@@ -1,21 +1,25 @@
 """The order in which Tamarin solves goals. It bears on speed and termination, never on a verdict."""
 
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from n32verify.engines.tamarin.exposure import carried_by, in_clear
 from n32verify.engines.tamarin.facts import Rule
-from n32verify.engines.tamarin.solving import is_fresh, stem
+from n32verify.engines.tamarin.solving import stem, unknowns
 from n32verify.engines.tamarin.vocabulary import Vocabulary
-from n32verify.protocol.terms import App, Term, Text, Var, subterms
+from n32verify.protocol.terms import App, Term, Text, subterms
 
 _NO_KNOWLEDGE_GOAL = 'not isFactName "KUFact"'
+_WIDEST_CHOICES = 64
 
 
 @dataclass(frozen=True)
 class Priority:
     about: str
-    test: str
+    tests: tuple[str, ...]
+    """A goal has this priority if it passes any of them."""
 
 
 def priorities(
@@ -25,37 +29,52 @@ def priorities(
     looping_stores: Sequence[str],
 ) -> list[Priority]:
     """Goals that can end a branch come first. Symbols are told apart by their use, not by their names."""
-    sent = [fact.terms[0] for rule in rules if rule.block for fact in rule.conclusions if fact.name == "Out"]
-    public = {stem(t) for t in in_clear(sent, words) if isinstance(t, Var) and is_fresh(t)}
-    secrets = sorted({word for name, spelt in fresh_words.items() if name not in public for word in spelt})
-    kinds = _Kinds(rules, sent, words)
+    secrets = sorted({word for name in _secret_names(rules, words) for word in fresh_words[name]})
+    kinds = _Kinds(rules, words)
 
     def knowing(about: str, choices: Iterable[str], rest: str) -> list[Priority]:
-        pattern = "|".join(choices)
-        return [Priority(about, f'isInFactTerms "^({pattern}){rest}"')] if pattern else []
+        """Tests for terms that start with one of the choices, a few to a line."""
+        lines = textwrap.wrap(" ".join(choices), _WIDEST_CHOICES, break_long_words=False)
+        patterns = (f"({line.replace(' ', '|')})" if " " in line else line for line in lines)
+        tests = tuple(f'isInFactTerms "^{pattern}{rest}"' for pattern in patterns)
+        return [Priority(about, tests)] if tests else []
 
-    loops = "".join(f"|!?{words.fact('Store', store)}\\(" for store in looping_stores)
+    loops = "".join(f"|^!?{words.fact('Store', store)}\\(" for store in looping_stores)
     return [
-        Priority("States, starts and claims.", f'{_NO_KNOWLEDGE_GOAL} & not regex "^(splitEqs{loops})"'),
+        Priority("States, starts and claims.", (f'{_NO_KNOWLEDGE_GOAL} & not regex "^splitEqs{loops}"',)),
         *knowing("Secret names.", secrets, r"(\.\d+)?$"),
-        *knowing("Diffie-Hellman secrets.", ["exp"], r"\([^(]*,Mult\("),
+        *knowing("Diffie-Hellman secrets.", ["exp"], r"\([^(]*,Mult\((~[\w.]+,?)+\)"),
         *knowing("Signatures.", map(words.function, kinds.signatures), r"\("),
         *knowing("Keys that depend on a name.", map(words.function, kinds.keys), r"\(.*~"),
         *knowing("MACs.", map(words.function, kinds.macs), r"\("),
         *knowing("Ciphertexts.", map(words.function, kinds.ciphertexts), r"\("),
-        Priority("The variants of powers, and loops. What is public comes last.", _NO_KNOWLEDGE_GOAL),
+        Priority("The variants of powers, and loops. What is public comes last.", (_NO_KNOWLEDGE_GOAL,)),
     ]
 
 
+def _sent(rules: Iterable[Rule]) -> list[Term]:
+    return [fact.terms[0] for rule in rules if rule.block for fact in rule.conclusions if fact.name == "Out"]
+
+
+def _secret_names(rules: Sequence[Rule], words: Vocabulary) -> set[str]:
+    """The variables of the `new` steps whose role never sends them in the clear."""
+    found = set()
+    for _, group in groupby(rules, lambda rule: rule.block and rule.block.role.name):
+        script = list(group)
+        made = {fact.terms[0] for rule in script for fact in rule.premises if fact.name == "Fr"}
+        found |= {stem(name) for name in unknowns(*made.difference(in_clear(_sent(script), words)))}
+    return found
+
+
 class _Kinds:
-    def __init__(self, rules: Sequence[Rule], sent: Sequence[Term], words: Vocabulary) -> None:
+    def __init__(self, rules: Sequence[Rule], words: Vocabulary) -> None:
         signature = words.signature
         terms = subterms(*(term for rule in rules for term in rule.terms))
         calls = [term for term in terms if isinstance(term, App) and term.args]
         used = [
             f for f in signature.functions if not f.transparent and any(c.symbol == f.name for c in calls)
         ]
-        carried = {term.symbol for term in carried_by(sent, words) if isinstance(term, App)}
+        carried = {term.symbol for term in carried_by(_sent(rules), words) if isinstance(term, App)}
         sealing = {rule.sealed.symbol for rule in words.destructors if rule.sealed and not rule.weakness}
         verified = (rule.arguments[-1] for rule in signature.destructors if not rule.sealed)
         signing = {argument.symbol for argument in verified if isinstance(argument, App)} - sealing
