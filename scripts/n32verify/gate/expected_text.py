@@ -1,17 +1,16 @@
 """The text of an expected file. Verdicts, evidence and traces stand apart, so a diff shows which changed."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from n32verify.gate.expectation import Expectation
 from n32verify.gate.expected_file import Invocation, Record
+from n32verify.gate.toml_text import toml_key, toml_list, toml_string, toml_tall_list
 from n32verify.runner.catalog import ENGINE_NAMES
 from n32verify.traces.text import write_trace
 from n32verify.traces.trace import Trace
 
 _HEADER = "# Written by `n32verify accept`. Review it, but do not edit it.\nformat = 1"
-_WIDEST_LIST = 100
 
 
 def expected_text(record: Record) -> str:
@@ -20,7 +19,7 @@ def expected_text(record: Record) -> str:
         scenarios[cell.scenario][cell.property] = expectation
     blocks = ["\n".join([_HEADER, *_invocation_lines(record.invocation)])]
     for scenario, cells in scenarios.items():
-        table = f"scenario.{_key(scenario)}"
+        table = f"scenario.{toml_key(scenario)}"
         blocks.append(_table(f"{table}.expected", {name: each.expected for name, each in cells.items()}))
         if statements := {name: each.statement for name, each in cells.items() if each.statement}:
             blocks.append(_table(f"{table}.statements", statements))
@@ -31,10 +30,10 @@ def expected_text(record: Record) -> str:
 
 def _invocation_lines(invocation: Invocation | None) -> Iterator[str]:
     if invocation:
-        yield f"file = {_string(invocation.file)}"
+        yield f"file = {toml_string(invocation.file)}"
         for key, values in (("libraries", invocation.libraries), ("defines", invocation.defines)):
             if values:
-                yield f"{key} = {_list(values)}"
+                yield f"{key} = {toml_list(values)}"
 
 
 def _evidence_blocks(table: str, cells: Mapping[str, Expectation]) -> Iterator[str]:
@@ -45,11 +44,15 @@ def _evidence_blocks(table: str, cells: Mapping[str, Expectation]) -> Iterator[s
             verdicts.setdefault(each.verdict, []).append(name)
     for run in sorted(runs, key=lambda run: ENGINE_NAMES.index(run[0])):
         engine, version, bound, model_hash = run
-        lines = [f"[[{table}.evidence]]", f"engine = {_string(engine)}", f"version = {_string(version)}"]
+        lines = [
+            f"[[{table}.evidence]]",
+            f"engine = {toml_string(engine)}",
+            f"version = {toml_string(version)}",
+        ]
         if bound is not None:
             lines.append(f"bound = {bound}")
-        lines.append(f"sha256 = {_string(model_hash)}")
-        lines += [f"{verdict} = {_list(names)}" for verdict, names in sorted(runs[run].items())]
+        lines.append(f"sha256 = {toml_string(model_hash)}")
+        lines += [f"{verdict} = {toml_list(names)}" for verdict, names in sorted(runs[run].items())]
         yield "\n".join(lines)
 
 
@@ -61,38 +64,12 @@ def _trace_blocks(table: str, cells: Mapping[str, Expectation]) -> Iterator[str]
                 finders[each.trace].append(each.engine)
         for trace, engines in finders.items():
             yield (
-                f"[[{table}.trace]]\nproperty = {_string(name)}\nengines = {_list(engines)}\n"
-                f"kind = {_string(trace.kind)}\nmoves = {_tall_list(write_trace(trace))}"
+                f"[[{table}.trace]]\nproperty = {toml_string(name)}\nengines = {toml_list(engines)}\n"
+                f"kind = {toml_string(trace.kind)}\nmoves = {toml_tall_list(write_trace(trace))}"
             )
 
 
 def _table(name: str, entries: Mapping[str, str]) -> str:
-    return "\n".join([f"[{name}]", *(f"{_key(key)} = {_string(value)}" for key, value in entries.items())])
-
-
-def _list(items: Sequence[str]) -> str:
-    flat = f"[{', '.join(map(_string, items))}]"
-    return flat if len(flat) <= _WIDEST_LIST else _tall_list(items)
-
-
-def _tall_list(items: Iterable[str]) -> str:
-    return "[\n" + "".join(f"  {_string(item)},\n" for item in items) + "]"
-
-
-def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _string(name)
-
-
-def _string(text: str) -> str:
-    if '"' in text and "'" not in text and text.isascii() and text.isprintable():
-        return f"'{text}'"
-    return '"' + "".join(map(_escaped, text)) + '"'
-
-
-def _escaped(character: str) -> str:
-    if character in '"\\':
-        return "\\" + character
-    # Odd spaces and curly quotes are escaped too, because reading a file straightens them.
-    if character.isalpha() or (character.isascii() and character.isprintable()):
-        return character
-    return f"\\U{ord(character):08x}"
+    return "\n".join(
+        [f"[{name}]", *(f"{toml_key(key)} = {toml_string(value)}" for key, value in entries.items())]
+    )
