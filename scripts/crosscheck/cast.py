@@ -6,6 +6,25 @@ from crosscheck.dice import Dice
 from crosscheck.party import Party, call, share
 from n32verify.protocol.terms import TUPLE, Name, Term, Text, rewrite
 
+BYSTANDERS = ("rogue", "oracle")
+"""Roles that are in no honest run."""
+
+# What a careless service does with a key, which it calls `v1`.
+_SHARED_KEY_SERVICES = (
+    ("receive x", 'send seal(v1, "0", x)'),
+    ("receive x", 'send hmac(v1, ("a", x))'),
+    ("receive x", '(y, _) = open(v1, "0", x)', "send y"),
+    ("receive x", 'y = open(v1, "1", x)', 'send seal(v1, "0", y)'),
+    ("receive x", 'y = open(v1, "0", x)', 'send seal(v1, "0", (tag, y))'),
+)
+_PRIVATE_KEY_SERVICES = (
+    ("receive x", "send sign(v1, (tag, x))"),
+    ("receive x", "new n", "send stamp(v1, (x, n))"),
+    ("receive x", "(_, y) = decrypt(v1, x)", "send y"),
+    ("receive x", "(z, y) = decrypt(v1, x)", "send encrypt(z, y)"),
+)
+_EXPONENT_SERVICES = (("receive x", "send x^v1"), ("receive x", "send hash(x^v1)"))
+
 
 class Cast:
     def __init__(self, dice: Dice) -> None:
@@ -46,7 +65,21 @@ class Cast:
 
     def parties(self) -> list[Party]:
         """The roles that talk, with their setups."""
-        return self._enrolled_parties() if self._dice.chance(0.3) else self._provisioned_parties()
+        parties = self._enrolled_parties() if self._dice.chance(0.3) else self._provisioned_parties()
+        if self._dice.chance(0.15):
+            self._add_oracle(self.roles[0])
+        return parties
+
+    def _add_oracle(self, setup: Party) -> None:
+        key = self._dice.choice([value for value in setup.known if self.is_key(value)])
+        oracle = self._role("oracle")
+        self._start(setup, oracle, [key])
+        if key in self.shared_keys:
+            oracle.steps += self._dice.choice(_SHARED_KEY_SERVICES)
+        else:
+            oracle.steps += self._dice.choice(
+                _EXPONENT_SERVICES if key in self.exponents else _PRIVATE_KEY_SERVICES
+            )
 
     def _role(self, name: str, keyword: str = "role") -> Party:
         self.roles.append(Party(self._dice, name, keyword))

@@ -1,8 +1,9 @@
 """Seeded random protocols. Each is told as a narration of who sends what, so its honest run completes."""
 
+import re
 from dataclasses import dataclass
 
-from crosscheck.cast import Cast
+from crosscheck.cast import BYSTANDERS, Cast
 from crosscheck.dice import Dice
 from crosscheck.messages import SYMBOLS, TAG, WEAKNESSES, Composer, in_clear
 from crosscheck.party import Party, call, share
@@ -31,6 +32,7 @@ class _Narration:
         self._cast = Cast(self._dice)
         self._composer = Composer(self._dice, self._cast)
         self._properties: dict[str, PropertyKind] = {}
+        self._arities: dict[str, int] = {}
         self._confidential: list[Term] = []
 
     def specimen(self) -> Specimen:
@@ -101,8 +103,10 @@ class _Narration:
         common = [value for value in context if sender.can_make(value) and receiver.can_make(value)]
         chosen = [*(item for item in items if dice.chance(0.85)), *dice.some(common, 0, 0, 1, 1, 2)]
         values = list(dict.fromkeys(chosen)) or [TAG]
-        label = self._cast.numbered("claim")
-        kind = self._properties[label] = dice.choice(_ON_EVENTS)
+        fitting = [label for label, arity in self._arities.items() if arity == len(values)]
+        label = self._label(fitting, {"begin": sender, "end": receiver, "event": receiver})
+        self._arities[label] = len(values)
+        kind = self._properties.setdefault(label, dice.choice(_ON_EVENTS))
         if kind is not PropertyKind.AT_MOST_ONCE:
             sender.steps.insert(position, f"begin {label}({sender.text(*values)})")
         word = "event" if kind is PropertyKind.AT_MOST_ONCE else "end"
@@ -112,12 +116,17 @@ class _Narration:
         candidates = [*self._confidential, *self._confidential, *self._composer.symmetric_keys(party)]
         if known := [value for value in candidates if party.can_make(value)]:
             labels = [label for label, kind in self._properties.items() if kind is PropertyKind.SECRECY]
-            free = [label for label in labels if not any(f" {label}:" in step for step in party.steps)]
-            label = free[0] if free and self._dice.chance(0.3) else self._cast.numbered("claim")
+            label = self._label(labels, {"secret": party})
             self._properties[label] = PropertyKind.SECRECY
             party.steps.append(
                 f"secret {label}: {party.text(self._dice.choice(known))}{self._condition(party)}"
             )
+
+    def _label(self, earlier: list[str], users: dict[str, Party]) -> str:
+        """Mostly a new one, and else one that these roles have not used in these steps."""
+        taken = [step for word, party in users.items() for step in party.steps if step.startswith(word)]
+        free = [label for label in earlier if not any(re.search(rf"\b{label}\b", step) for step in taken)]
+        return free[0] if free and self._dice.chance(0.3) else self._cast.numbered("claim")
 
     def _condition(self, party: Party) -> str:
         return f" if honest {party.text(party.peer)}" if party.peer and self._dice.chance(0.9) else ""
@@ -125,7 +134,9 @@ class _Narration:
     def _description(self) -> str:
         properties = ", ".join(f"{self._id}-{label}" for label in self._properties)
         lines = ["format 1", f'protocol "{self._id}"', SYMBOLS, f"verify {properties} under {self._id}"]
-        lines.append(f"run {', '.join(role.name for role in self._cast.roles if role.name != 'rogue')}")
+        lines.append(
+            f"run {', '.join(role.name for role in self._cast.roles if role.name not in BYSTANDERS)}"
+        )
         lines += self._cast.stores
         for role in self._cast.roles:
             lines += ["", *role.lines()]
