@@ -44,6 +44,9 @@ class Rendering(NamedTuple):
     """A prover's model, or all that the embedded search depends on."""
     hash: str
     """SHA-256 of the text, comments aside."""
+    file_name: str = ""
+    arguments: tuple[str, ...] = ()
+    """Kept with the text, so that a warm run loads no engine."""
 
 
 def generated_model(problem: Problem, prover_name: str) -> str:
@@ -67,8 +70,8 @@ def rendering(problem: Problem, engine: str) -> Rendering:
     )
     shelf = Shelf(cache_folder())
     match shelf.get(*key):
-        case [str(text), str(digest)]:
-            return Rendering(text, digest)
+        case [str(text), str(digest), str(file_name), list(arguments)]:
+            return Rendering(text, digest, file_name, tuple(arguments))
     fresh = render(unwaived, engine)
     shelf.put(*key, document=fresh)
     return fresh
@@ -80,8 +83,11 @@ def render(unwaived: Problem, engine: str) -> Rendering:
 
         text = searched_text(unwaived)
         return Rendering(text, text_hash(text))
-    text = prover(engine).generate(unwaived)
-    return Rendering(text, text_hash(prover(engine).without_comments(text)))
+    tool = prover(engine)
+    text, file_name = tool.generate(unwaived), f"model{tool.suffix}"
+    return Rendering(
+        text, text_hash(tool.without_comments(text)), file_name, tuple(tool.arguments(file_name))
+    )
 
 
 def text_hash(text: str) -> str:

@@ -1,5 +1,6 @@
 """Running jobs on a Dask cluster. Each worker runs them as this machine would, and says what it ran."""
 
+import logging
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -34,8 +35,14 @@ def connected(settings: Settings) -> Iterator["Cluster"]:
     except (OSError, ValueError) as error:
         hint = "give the address that `dask scheduler` prints, such as tcp://HOST:8786"
         raise InputError(f"cannot reach a scheduler at {settings.scheduler}: {error}", hint=hint) from None
-    with client:
-        yield Cluster(client, settings)
+    # A lost scheduler is reported in the results; Dask would add a page of tracebacks.
+    logger = logging.getLogger("distributed.client")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        with client:
+            yield Cluster(client, settings)
+    finally:
+        logger.disabled = was_disabled
 
 
 @dataclass

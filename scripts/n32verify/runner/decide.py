@@ -11,7 +11,6 @@ from n32verify.runner.catalog import (
     ENGINE_NAMES,
     Rendering,
     is_installed,
-    prover,
     render,
     rendering,
 )
@@ -85,6 +84,5 @@ def _job(problem: Problem, engine: str, model: Rendering, settings: Settings) ->
     }
     if engine == EMBEDDED:
         return SearchJob(**common, bound=settings.bound or problem.protocol.bound or DEFAULT_BOUND)
-    name = f"model{prover(engine).suffix}"
-    files = {name: model.text.encode("utf-8", "replace")}
-    return ProofJob(**common, files=files, arguments=tuple(prover(engine).arguments(name)))
+    files = {model.file_name: model.text.encode("utf-8", "replace")}
+    return ProofJob(**common, files=files, arguments=model.arguments)

@@ -7,7 +7,6 @@ from n32verify.engines.interface import Answer, Finding
 from n32verify.protocol.problem import Problem
 from n32verify.protocol.properties import Property
 from n32verify.runner.results import Verdict
-from n32verify.traces.construction import trace_from
 from n32verify.traces.machine import ReplayError
 from n32verify.traces.trace import Trace
 
@@ -43,6 +42,8 @@ def _ruling(problem: Problem, prop: Property, finding: Finding | None) -> Ruling
         return Ruling(VERDICTS[finding.answer], finding.detail)
     if finding.witness is None:
         return Ruling(Verdict.ERROR, "the engine reported an attack, but gave no trace")
+    from n32verify.traces.construction import trace_from
+
     try:
         return Ruling(Verdict.ATTACK, trace=trace_from(problem, prop, finding.witness))
     except ReplayError as error:
