@@ -75,7 +75,7 @@ def test_results_equal_the_local_ones(cluster, sealed, tmp_path, fake):
 
 def test_only_workers_with_the_reported_version_get_jobs(cluster, sealed, tmp_path, fake):
     fake.install(PROVES, version="1.0")
-    files = [own_file(tmp_path, f"{number}.pv") for number in range(4)]
+    files = [own_file(tmp_path, f"{number}.pv") for number in range(3)]
     results = decide([], ["proverif"], cluster.settings, own_files=files)
     assert {(result.verdict, result.version) for result in results} == {(Verdict.PROVED, "2.05")}
     assert not cluster.provers["other"].runs

@@ -8,7 +8,9 @@ import pytest
 
 from fake_provers import PROVES, own_file, wait_until
 from n32verify.runner import pool
+from n32verify.runner.cache import Cache
 from n32verify.runner.decide import decide
+from n32verify.runner.own_files import OwnFileJob
 from n32verify.runner.results import Verdict
 from n32verify.runner.settings import MEGABYTE, Settings
 
@@ -36,11 +38,13 @@ def run(tmp_path, **settings):
 )
 def test_a_failure_is_an_error_that_is_never_cached(tmp_path, fake, script, cause):
     fake.install(script)
-    for result in (*run(tmp_path), *run(tmp_path)):
+    for result in run(tmp_path):
         assert result.verdict is Verdict.ERROR
         assert cause in result.detail
         assert cause in Path(result.log).read_text(encoding="utf-8")
-    assert len(fake.runs) == 2
+    job = OwnFileJob.of(own_file(tmp_path))
+    assert Cache().report(job, "2.05") is None
+    assert Cache().with_recording(job, "2.05").recording is None
     assert not fake.survivors()
 
 
