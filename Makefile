@@ -32,6 +32,9 @@ models: $(RUN) ## Refresh models/generated/
 report: $(RUN) ## Refresh reports/published/ from expected/
 	@$(N32VERIFY) report $(OPTIONS) --out reports/published $(ARGS)
 
+dossier: $(RUN) ## Write the dossier of the five options, to attach and to cite
+	@$(N32VERIFY) dossier $(OPTIONS) $(ARGS)
+
 cost: $(RUN) ## Measure the five options with real cryptography
 	@$(BIN)/python -c 'import cryptography' 2>/dev/null || $(INSTALL) -c requirements/dev.txt cryptography
 	@$(N32VERIFY) cost $(ARGS)
@@ -69,6 +72,7 @@ $(RUN): requirements/run.txt
 	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	@$(INSTALL) -r requirements/run.txt
 	@test -x $(N32VERIFY) || $(INSTALL) --no-deps --no-build-isolation --editable .
+	@$(BIN)/python -m compileall -q scripts
 	@touch $@
 
 $(DEV): requirements/dev.txt $(RUN)

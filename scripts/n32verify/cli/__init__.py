@@ -1,5 +1,6 @@
 """The command line. Each command is one module, which imports what it needs only when it runs."""
 
+import gc
 import io
 import sys
 import traceback
@@ -10,9 +11,12 @@ import typer
 from n32verify.cli.accept import accept
 from n32verify.cli.cost import cost
 from n32verify.cli.doctor import doctor
+from n32verify.cli.dossier import dossier
 from n32verify.cli.generate import generate
 from n32verify.cli.init import init
+from n32verify.cli.mutate import mutate
 from n32verify.cli.report import report
+from n32verify.cli.threats import threats
 from n32verify.cli.verify import verify
 from n32verify.errors import InputError
 from n32verify.version import __version__
@@ -29,7 +33,10 @@ app.command()(generate)
 app.command()(doctor)
 app.command()(report)
 app.command()(init)
+app.command()(threats)
+app.command()(mutate)
 app.command()(cost)
+app.command()(dossier)
 
 
 def _print_version(wanted: bool) -> None:
@@ -52,6 +59,8 @@ def _program(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # A run builds many small objects that all stay alive; the default collects them over and over.
+    gc.set_threshold(50_000)
     for stream in (sys.stdout, sys.stderr):
         # A title that the terminal cannot encode must not end the run.
         if isinstance(stream, io.TextIOWrapper):

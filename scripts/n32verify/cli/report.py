@@ -21,6 +21,7 @@ def report(
     from n32verify.gate.selection import find_suite
     from n32verify.report import wording
     from n32verify.report.console import open_console, say, say_unwrapped
+    from n32verify.report.dossier.writing import document_section
     from n32verify.report.folder import INDEX, clear_reports
     from n32verify.report.html.site import write_site
     from n32verify.report.terminal import print_remarks
@@ -32,5 +33,5 @@ def report(
         say(console, f"{wording.headline(outcome)} Nothing was written.", "bold red")
         raise typer.Exit(outcome.status)
     clear_reports(out)
-    write_site(outcome, out)
+    write_site(outcome, out, [document_section])
     say_unwrapped(console, f"Report: {out / INDEX}")
