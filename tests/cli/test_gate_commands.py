@@ -1,5 +1,7 @@
+import errno
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -8,7 +10,7 @@ import pytest
 import yaml
 
 import n32verify
-from fake_provers import wait_until
+from fake_provers import FakeProVerif, wait_until
 from n32verify.cli.running import settings_from
 from scratch_suite import BADGE, ONE_SIDED_KEY, PIN_IN_CLEAR, ScratchSuite, command
 
@@ -53,6 +55,26 @@ def test_a_failed_run_leaves_no_green_report_and_spares_other_files(accepted):
     assert run.status == 2
     assert "badge.handshake:11:" in run.err
     assert [path.name for path in (accepted.root / "reports/latest").rglob("*")] == ["notes.txt"]
+
+
+def test_a_full_disk_leaves_the_verdicts_on_the_screen_and_no_half_report(accepted, monkeypatch):
+    def refuse(path, content):
+        raise OSError(errno.ENOSPC, "No space left on device", str(path))
+
+    monkeypatch.setattr("n32verify.report.folder.write_atomically", refuse)
+    run = command("verify")
+    assert (run.status, "bounded" in run.out, "No space left" in run.err) == (2, True, True)
+    assert list((accepted.root / "reports/latest").rglob("*")) == []
+
+
+def test_a_crashed_prover_gives_its_log_until_the_next_run(accepted, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", FakeProVerif(tmp_path / "bin").install("echo Segfault; exit 139").search_path)
+    run = command("verify", "--scenario", "no-leak")
+    assert (run.status, "Reproduce: " in run.out) == (3, True)
+    log = re.search("Log: (.*)", run.out)[1]
+    assert "Segfault" in accepted.read(log)
+    assert command("verify", *EMBEDDED).status == 0
+    assert not (accepted.root / log).exists()
 
 
 def test_a_one_sided_key_is_vacuous_and_cannot_be_accepted(scratch):

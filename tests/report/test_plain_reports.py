@@ -65,9 +65,16 @@ def test_a_narrow_window_gets_lists(accepted):
     accepted.edit("[property.shown]", "[property.a-property-with-a-very-long-name]", "lemmas/badge.toml")
     accepted.edit("verify shown", "verify a-property-with-a-very-long-name")
     accepted.accept(*ALL, allow_loss=True)
-    text = printed(accepted.verify(*ALL), width=56)
+    text = printed(accepted.verify(*ALL), width=52)
     assert "  proved   bounded  pin-secret\n" in text
-    assert max(map(len, text.splitlines())) <= 56
+    assert max(map(len, text.splitlines())) <= 52
+
+
+def test_long_variant_names_are_shortened_under_their_parent(accepted):
+    accepted.write("models/badge/with-a-longer-name.handshake", 'variant "V" of badge\n')
+    accepted.accept(*ALL)
+    text = printed(accepted.verify(*ALL), width=44)
+    assert "    badge                 attack  proved\n     /with-a-longer-name  attack  proved\n" in text
 
 
 def test_remarks_are_gathered_without_claiming_other_combinations():

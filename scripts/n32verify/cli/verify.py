@@ -34,7 +34,7 @@ def verify(
     """
     from n32verify.gate import verification
     from n32verify.report.console import open_console
-    from n32verify.report.folder import clear_reports, write_reports
+    from n32verify.report.folder import LOGS, clear_reports, write_reports
     from n32verify.report.terminal import print_outcome
     from n32verify.report.terminal_progress import showing_progress
 
@@ -47,7 +47,7 @@ def verify(
             no_cache=no_cache,
             bound=bound,
             scheduler=scheduler,
-            log_folder=out / "logs",
+            log_folder=out / LOGS,
         )
         with showing_progress() as progress:
             outcome = verification.verify(

@@ -1,5 +1,6 @@
 """The folder that a run leaves behind."""
 
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from n32verify.report.summary import summary_markdown
 from n32verify.runner.results import Cell
 
 INDEX = "index.html"
+LOGS = "logs"
 _RESULTS, _JUNIT, _SUMMARY = "results.json", "junit.xml", "summary.md"
 
 
@@ -27,14 +29,25 @@ def clear_reports(folder: Path) -> None:
     """Before anything can fail, so that no earlier green report outlives a failed run. Other files stay."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is not a folder", hint="give `--out` a folder for the reports")
-    for name in (INDEX, _RESULTS, _JUNIT, _SUMMARY):
-        (folder / name).unlink(missing_ok=True)
-    remove_site(folder)
+    _remove_reports(folder)
+    for log in (folder / LOGS).glob(f"*.{'[0-9a-f]' * 8}/output.log"):
+        shutil.rmtree(log.parent, ignore_errors=True)
 
 
 def write_reports(outcome: Outcome, folder: Path) -> Written:
-    pages = write_site(outcome, folder)
-    write_atomically(folder / _SUMMARY, summary_markdown(outcome))
-    write_atomically(folder / _JUNIT, junit_xml(outcome))
-    write_atomically(folder / _RESULTS, results_json(outcome, pages))
+    try:
+        pages = write_site(outcome, folder)
+        write_atomically(folder / _SUMMARY, summary_markdown(outcome))
+        write_atomically(folder / _JUNIT, junit_xml(outcome))
+        write_atomically(folder / _RESULTS, results_json(outcome, pages))
+    except BaseException:
+        # Half a report could still read as green.
+        _remove_reports(folder)
+        raise
     return Written(folder / INDEX, {key: folder / page for key, page in pages.items()})
+
+
+def _remove_reports(folder: Path) -> None:
+    for name in (INDEX, _RESULTS, _JUNIT, _SUMMARY):
+        (folder / name).unlink(missing_ok=True)
+    remove_site(folder)

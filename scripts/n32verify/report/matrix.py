@@ -60,12 +60,14 @@ def matrices(outcome: Outcome) -> list[Matrix]:
         group = titles.get(cell.model, "") if cell.model in described else f"Prover files: {AS_WRITTEN}"
         sheets[group][cell.scenario].setdefault(cell.model, []).append(cell)
     reader = _Reader(outcome)
-    return [
+    found = [
         Matrix(group, scenario, names, tuple(row for model in family for row in reader.rows(models[model])))
         for group, scenarios in sheets.items()
         for scenario, models in scenarios.items()
         for names, family in _families(models)
     ]
+    groups, order = list(sheets), list(dict.fromkeys(cell.model for cell in outcome.cells))
+    return sorted(found, key=lambda matrix: (groups.index(matrix.group), order.index(matrix.rows[0].model)))
 
 
 def _families(models: Mapping[str, Sequence[Cell]]) -> Iterator[tuple[tuple[str, ...], list[str]]]:

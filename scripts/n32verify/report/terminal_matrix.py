@@ -1,6 +1,6 @@
 """The matrix of verdicts, laid out for the width that there is."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from rich.console import Console
@@ -68,6 +68,7 @@ def _print_grid(console: Console, matrix: Matrix) -> set[str]:
     room -= gap * len(widths)
     if room < min(label, _INDENT + _WORD_WIDTH):
         return set()
+    is_cramped = label > room
     label = min(label, room)
 
     def line(head: str, style: str, cells: Iterable[Text]) -> None:
@@ -83,11 +84,21 @@ def _print_grid(console: Console, matrix: Matrix) -> set[str]:
     line(matrix.scenario, "bold", (Text(printable(name), "bold") for name in matrix.properties))
     for source, rows in matrix.rows_by_source.items():
         say(console, source, "dim", indent=2, hang=2)
-        for row in rows:
-            entries = (row.entries.get(name, _NOT_ASKED) for name in matrix.properties)
-            line(" " * _INDENT + row.model, "", map(_styled, entries))
+        for row, name in zip(rows, _row_names(rows, is_cramped), strict=True):
+            entries = (row.entries.get(prop, _NOT_ASKED) for prop in matrix.properties)
+            line(" " * _INDENT + name, "", map(_styled, entries))
     is_ragged = any(len(row.entries) < len(matrix.properties) for row in matrix.rows)
     return _words(matrix.rows) | ({_NOT_ASKED.word} if is_ragged else set())
+
+
+def _row_names(rows: Iterable[Row], shorten: bool) -> Iterator[str]:
+    """`shorten` writes a variant under its parent as `/name`."""
+    above = ""
+    for row in rows:
+        if shorten and row.model.startswith(f"{above}/"):
+            yield " " + row.model.removeprefix(above)
+        else:
+            yield (above := row.model)
 
 
 def _print_lists(console: Console, matrix: Matrix) -> set[str]:
