@@ -19,6 +19,8 @@ from n32verify.runner.tree import ProcessTree
 
 _SAMPLE_INTERVAL = 0.05
 _LONGEST_SCAN_INTERVAL = 2.0
+# An installed package has its bytecode. Where this variable is set, each start would compile the source.
+_KEEP_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 
 
 class BenchError(Exception):
@@ -50,7 +52,7 @@ def measure(
         process = subprocess.Popen(
             command,
             cwd=folder,
-            env={**prover_environment(), **(environment or {})},
+            env={**prover_environment(), **_KEEP_BYTECODE, **(environment or {})},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=subprocess.STDOUT,
