@@ -29,11 +29,12 @@ _BOX = 176
 _NARROW_GAP = 150
 _WIDE_GAP = 290
 """Between lanes that have the labels of messages between them."""
-_NARROWEST_CHART = 640
+_NARROWEST_CHART = 700
 _TAG = 84
 _LINE = 16
 _SPACING = 12
 _HEAD = 46
+_HANG = 14
 
 _NOTE_COLOURS = {
     Tone.PLAIN: (WHITE, FAINT, SOFT),
@@ -117,7 +118,8 @@ class _Layout:
     def _provisioning(self, deeds: tuple[str, ...]) -> int:
         width = self._width - _GUTTER - 6
         indent = text_width("Provisioning", 12, bold=True) + 20
-        lines = [line for deed in deeds for line in wrap(deed, 12, width - indent - 10)]
+        wrapped = (wrap(deed, 12, width - indent - _HANG - 6) for deed in deeds)
+        lines = [(_HANG if row else 0, line) for deed in wrapped for row, line in enumerate(deed)]
         top, height = self._y, len(lines) * _LINE + 10
         self._shapes += [
             Box(_GUTTER, top, width, height, WASH, None),

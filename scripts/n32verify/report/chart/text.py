@@ -1,6 +1,7 @@
 """The width of text without a font at hand: an estimate for Arial that errs on the wide side."""
 
 import re
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from unicodedata import east_asian_width
 
@@ -14,7 +15,7 @@ _WIDTHS_IN_EM = {
     **dict.fromkeys("W@", 1.02),
 }
 _BOLD = 1.1
-_PIECES = re.compile(r".+?(?: +|(?<=\w)\(+|$)", re.DOTALL)
+_BREAKS = (re.compile(r"(?<= )(?! )"), re.compile(r"(?<=[(\[])"), re.compile(r"(?<=.)", re.DOTALL))
 
 
 @lru_cache(maxsize=4096)
@@ -24,14 +25,20 @@ def text_width(text: str, size: int, bold: bool = False) -> int:
 
 
 def wrap(text: str, size: int, width: int, bold: bool = False, most_lines: int = 5) -> list[str]:
-    """Breaks after spaces and the brackets of calls, or else anywhere. What does not fit ends in `…`."""
+    """Breaks after spaces, else after brackets, else anywhere. What does not fit ends in `…`."""
     lines = [""]
-    for piece in _PIECES.findall(text.replace("`", "")):
-        fits_alone = text_width(piece.rstrip(), size, bold) <= width
-        for part in [piece] if fits_alone else piece:
-            if lines[-1] and text_width((lines[-1] + part).rstrip(), size, bold) > width:
-                if len(lines) == most_lines:
-                    return [*(line.strip() for line in lines[:-1]), lines[-1].strip()[:-2] + "…"]
-                lines.append("")
-            lines[-1] += part
+    for part in _parts(text.replace("`", ""), lambda piece: text_width(piece.rstrip(), size, bold) <= width):
+        if lines[-1] and text_width((lines[-1] + part).rstrip(), size, bold) > width:
+            if len(lines) == most_lines:
+                return [*(line.strip() for line in lines[:-1]), lines[-1].strip()[:-2] + "…"]
+            lines.append("")
+        lines[-1] += part
     return [line.strip() for line in lines if line.strip()]
+
+
+def _parts(text: str, fits: Callable[[str], bool], level: int = 0) -> Iterator[str]:
+    for piece in _BREAKS[level].split(text):
+        if fits(piece) or level + 1 == len(_BREAKS):
+            yield piece
+        else:
+            yield from _parts(piece, fits, level + 1)

@@ -13,12 +13,20 @@ from n32verify.report.html.context import Site
 from n32verify.report.html.folder import Folder
 from n32verify.report.html.layout import render_page
 from n32verify.report.html.matrix import Mark, mark
-from n32verify.report.html.paths import INDEX, chart_path, command_name, file_name, model_path, output_path
+from n32verify.report.html.paths import (
+    INDEX,
+    chart_path,
+    command_arguments,
+    file_name,
+    model_path,
+    output_path,
+)
 from n32verify.report.html.svg import svg
 from n32verify.report.specification import Entry, heading, script_with_places
 from n32verify.report.standings import Standing
 from n32verify.report.story.summary import Account, tell_attack
 from n32verify.runner.results import Cell
+from n32verify.runner.settings import DEFAULT_BOUND
 from n32verify.traces.execution import Attack
 from n32verify.traces.replay import replay
 from n32verify.traces.text import write_trace
@@ -74,12 +82,9 @@ def attack_files(site: Site, model: Model) -> dict[str, str]:
         trace = next(each.trace for each in standings.cells[cell] if each.engine == engine and each.trace)
         problem, prop = standings.questions[cell]
         others = ((each, cell._replace(property=each.id)) for each in problem.properties if each is not prop)
-        name = command_name(site.outcome.suite, model)
         context = {
             "found_by": "",
-            "command": shlex.join(
-                ["n32verify", "verify", name, "--scenario", cell.scenario, "--property", prop.id]
-            ),
+            "command": _command(site, model, cell),
             "links": [("All results", INDEX), (model.protocol.title, model_path(model.id))],
             "testimonies": [_testimony(site, cell, each, path) for each in standings.cells[cell]],
             "siblings": [(each, marks) for each, other in others if (marks := site.matrices.marks(other))],
@@ -115,6 +120,20 @@ def _files(
         **context,
     )
     return {path: page, chart_path(path): svg(chart, title)}
+
+
+def _command(site: Site, model: Model, cell: Cell) -> str:
+    words = [
+        *command_arguments(site.outcome, model),
+        "--scenario",
+        cell.scenario,
+        "--property",
+        cell.property,
+    ]
+    bound = max(each.bound or 0 for each in site.standings.cells[cell])
+    if bound > (model.protocol.bound or DEFAULT_BOUND):
+        words += ["--bound", str(bound)]
+    return shlex.join(["n32verify", "verify", *words])
 
 
 def _testimony(site: Site, cell: Cell, standing: Standing, page: str) -> _Testimony:

@@ -1,6 +1,6 @@
 """Tables of verdicts. Engines share a line of a cell only when they say the very same."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from n32verify.language.suite import Model
@@ -64,14 +64,15 @@ def mark(standing: Standing, page: str = "") -> Mark:
 
 
 class Matrices:
-    def __init__(self, standings: Standings, pages: Mapping[tuple[Cell, str], str]) -> None:
+    def __init__(
+        self, standings: Standings, pages: Mapping[tuple[Cell, str], str], engines: Collection[str] = ()
+    ) -> None:
         self._standings = standings
         self._pages = pages
         everywhere = (each for own in standings.cells.values() for each in own)
         # An engine that is absent from every cell is named once, at the top of the index.
-        self._engines = {each.engine for each in everywhere if each.state is not Absence.NOT_RUN} or set(
-            ENGINE_NAMES
-        )
+        present = {each.engine for each in everywhere if each.state is not Absence.NOT_RUN}
+        self._engines = engines or present or ENGINE_NAMES
         self._marks: dict[Cell, tuple[Mark, ...]] = {}
 
     def marks(self, cell: Cell) -> tuple[Mark, ...]:

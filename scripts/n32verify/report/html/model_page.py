@@ -9,7 +9,7 @@ from n32verify.report import specification
 from n32verify.report.chart.layout import lay_out
 from n32verify.report.html.context import Site
 from n32verify.report.html.layout import render_page
-from n32verify.report.html.paths import chart_path, model_path
+from n32verify.report.html.paths import chart_path, model_path, output_path
 from n32verify.report.html.svg import svg
 from n32verify.report.story.narration import tell_honest_run
 from n32verify.report.story.scenes import Story
@@ -53,6 +53,12 @@ def model_files(site: Site, model: Model) -> dict[str, str]:
             for each in site.standings.cells[cell]
             if (cell, each.engine) in site.outcome.waivers
         ],
+        outputs={
+            output_path(cell, each.engine): f"{each.title}, {cell.scenario}"
+            for cell in cells
+            for each in site.standings.cells[cell]
+            if each.result and each.result.output
+        },
         runs=runs,
         scripts=[(specification.heading(role), specification.script(role)) for role in protocol.roles],
         derivations=specification.derivations(protocol),

@@ -1,6 +1,8 @@
 """Where each page stands in a report's folder."""
 
-from n32verify.language.suite import Model, Suite
+from n32verify.gate.outcome import Outcome
+from n32verify.gate.selection import suite_arguments
+from n32verify.language.suite import Model
 from n32verify.report.html.layout import safe_path
 from n32verify.runner.results import Cell
 
@@ -28,6 +30,7 @@ def file_name(path: str) -> str:
     return path.rpartition("/")[2]
 
 
-def command_name(suite: Suite, model: Model) -> str:
-    """How a command line names the model."""
-    return model.id if suite.holds(model) else str(model.path)
+def command_arguments(outcome: Outcome, model: Model) -> list[str]:
+    """How a command line names the model. A report from `expected/` alone names no folder of this machine."""
+    name = model.id if outcome.suite.holds(model) else str(model.path)
+    return [name, *(suite_arguments(outcome.suite) if outcome.results else ())]

@@ -10,7 +10,7 @@ from n32verify.report.html.context import Site
 from n32verify.report.html.folder import Folder, remove_site
 from n32verify.report.html.index import SectionMaker, write_index
 from n32verify.report.html.model_page import model_files
-from n32verify.report.html.paths import command_name, output_path
+from n32verify.report.html.paths import command_arguments, output_path
 from n32verify.report.memory import remembered
 from n32verify.runner.results import Cell
 
@@ -63,6 +63,7 @@ def _inputs(site: Site, model: Model) -> object:
             each.detail,
             each.version,
             each.origin,
+            each.bound,
             each.trace and standings.trace_key(each.trace),
         )
         for cell, own in standings.cells.items()
@@ -75,5 +76,5 @@ def _inputs(site: Site, model: Model) -> object:
         for each in outcome.models
         if each.id == model.protocol.parent or each.protocol.parent == model.id
     ]
-    surroundings = (command_name(outcome.suite, model), relatives, repr(outcome.suite.lemmas.classes))
+    surroundings = (command_arguments(outcome, model), relatives, repr(outcome.suite.lemmas.classes))
     return engines, sorted(outputs), repr(site.matrices.by_model([model])), surroundings

@@ -12,8 +12,12 @@ _ARROWHEAD = 9
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
+def fit_for_xml(text: str) -> str:
+    return _NOT_IN_XML.sub("\ufffd", text)
+
+
 def xml_text(text: str) -> str:
-    return escape(_NOT_IN_XML.sub("\ufffd", text))
+    return escape(fit_for_xml(text))
 
 
 def svg(chart: Chart, title: str, anchor: str | None = None) -> Markup:

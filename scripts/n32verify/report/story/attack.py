@@ -155,6 +155,7 @@ class AttackNarrator(Narrator):
         sentence = f"{capitalised(self.leak(event))} leaks {LEAK_TIMES[event.timing]}."
         self.add(Note(ATTACKER, self.leak(event), Tone.LEAK, "Leak"), sentence, [value_of(event)])
         self.scenes[-1] = replace(self.scenes[-1], ends_the_runs=is_first_late)
+        self._sources.pop(event.move.subject, None)
         self._sources[event.move.subject] = f"from the leak in step {len(self.scenes)}"
         self._scene_of[event.move.subject] = len(self.scenes)
 

@@ -1,0 +1,87 @@
+"""`n32verify dossier`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from n32verify.cli import options
+from n32verify.errors import InputError
+
+_DEFAULT_FOLDER = Path("reports/dossier")
+
+
+def dossier(
+    models: options.Models = None,
+    check: Annotated[
+        Path | None,
+        typer.Option(
+            "--check", metavar="DIR", help="Write nothing: verify this dossier's hashes and attacks."
+        ),
+    ] = None,
+    suite: options.SuiteFolder = None,
+    out: options.Out = _DEFAULT_FOLDER,
+) -> None:
+    """Write a document to cite, with its evidence.
+
+    It is one folder, and a zip beside it. It is made from expected/, so no engine runs, and evidence that is
+    not for today's models is refused. With no MODEL, it covers all that expected/ lists.
+    """
+    if check is None:
+        raise typer.Exit(_write(models or [], suite, out))
+    if models or suite or out != _DEFAULT_FOLDER:
+        raise InputError(
+            "`--check` takes no MODEL, `--suite` or `--out`", hint="a dossier holds its own suite"
+        )
+    raise typer.Exit(_check(check))
+
+
+def _write(models: list[str], suite: Path | None, out: Path) -> int:
+    from n32verify.gate.recorded import recorded_outcome
+    from n32verify.gate.selection import find_suite
+    from n32verify.report import wording
+    from n32verify.report.console import open_console, say, say_unwrapped
+    from n32verify.report.dossier import seal
+    from n32verify.report.dossier.writing import DOCUMENT, dossier_files, write_dossier
+    from n32verify.report.terminal import print_remarks
+
+    outcome = recorded_outcome(find_suite(suite, models), models)
+    described = {model.id for model in outcome.models}
+    prover_files = wording.listed(
+        dict.fromkeys(cell.model for cell in outcome.cells if cell.model not in described)
+    )
+    if prover_files and (models or not described):
+        raise InputError(f"a dossier is made from descriptions, and there is none for {prover_files}")
+    console = open_console()
+    print_remarks(console, outcome.remarks)
+    if outcome.status:
+        say(console, f"{wording.headline(outcome)} No dossier was written.", "bold red")
+        return outcome.status
+    files = dossier_files(outcome)
+    archive = write_dossier(files, out)
+    if prover_files:
+        say(console, f"Left out, for want of a description: {prover_files}.")
+    say_unwrapped(console, f"Dossier: {out / DOCUMENT}")
+    say_unwrapped(console, f"To attach: {archive}")
+    say_unwrapped(console, f"Content hash: {seal.content_hash(seal.hashes(files))}")
+    return 0
+
+
+def _check(folder: Path) -> int:
+    from n32verify.report.console import open_console, say, say_unwrapped
+    from n32verify.report.dossier.checking import check_dossier
+    from n32verify.report.wording import count
+
+    check, console = check_dossier(folder), open_console()
+    for fault in check.faults:
+        say_unwrapped(console, fault)
+    if check.faults or not check.citation:
+        say(console, "FAILED: this dossier is not as it was made.", "bold red")
+        return 1
+    say_unwrapped(console, f"Release {check.citation.release}, content hash {check.citation.content_hash}")
+    say(console, "Compare these two with the citation. The proofs were not rerun: rerun.sh does that.")
+    if not check.was_rebuilt:
+        say(console, "Another release made it, so its documents were not compared with its sources.")
+    done = f"{count(check.files, 'file')} unchanged, {count(check.replayed, 'attack')} replayed"
+    say(console, f"PASSED: {done}.", "bold green")
+    return 0

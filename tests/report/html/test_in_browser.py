@@ -1,0 +1,144 @@
+"""The pages in real Chromium, from file://."""
+
+import shutil
+
+import pytest
+
+from n32verify.gate.outcome import Outcome
+from n32verify.gate.recorded import recorded_outcome
+from n32verify.language.suite import Suite
+from n32verify.report.dossier.writing import document_section
+from n32verify.report.html.site import write_site
+from n32verify.runner.results import Cell, Result, Verdict
+from report_examples import HOSTILE, SUITE, found, make_hostile
+from scratch_suite import ScratchSuite
+
+playwright = pytest.importorskip("playwright.sync_api")
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
+
+REPLAY = "attacks/0rtt/no-leak/Q1.html"
+DISCLOSURE = "attacks/0rtt/late-leak/Q4.html"
+FORGERY = "attacks/full/early-leak/Q3.html"
+HELLO = "attacks/full/no-leak/Q1.html"
+PAGES = ["index.html", "protocols/full.html", REPLAY, FORGERY]
+
+# Labels that leave the chart or the box that they start in, or that lie on another label.
+MISPLACED_LABELS = """svg => {
+  const box = element => element.getBBox();
+  const texts = [...svg.querySelectorAll('text')];
+  const meet = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && Math.abs(a.y - b.y) < 10;
+  const holds = (r, x, y) => r.x <= x && x <= r.x + r.width && r.y <= y && y <= r.y + r.height;
+  return texts.filter(text => {
+    const t = box(text), y = t.y + t.height / 2;
+    const frames = [svg.querySelector('rect'), ...text.parentNode.querySelectorAll('rect')].map(box);
+    return frames.some(r => holds(r, t.x, y) != holds(r, t.x + t.width, y))
+      || texts.some(other => other != text && meet(t, box(other)));
+  }).map(text => text.textContent);
+}"""
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    cells = [
+        Cell(*path.removesuffix(".html").split("/")[1:]) for path in (REPLAY, DISCLOSURE, FORGERY, HELLO)
+    ]
+    results = [Result(cell=c, engine="embedded", verdict=Verdict.ATTACK, trace=found(*c)[2]) for c in cells]
+    models = (SUITE.load("full"), SUITE.load("0rtt"))
+    asked = [Cell(m.id, p.scenario.id, q.id) for m in models for p in m.problems for q in p.properties]
+    folder = tmp_path_factory.mktemp("a report")
+    write_site(Outcome(suite=SUITE, models=models, cells=tuple(asked), results=tuple(results)), folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def tab():
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=CHROMIUM)
+        yield browser.new_context(offline=True).new_page()
+        browser.close()
+
+
+@pytest.fixture
+def page(tab):
+    tab.set_viewport_size({"width": 1200, "height": 800})
+    tab.emulate_media(media="screen")
+    return tab
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_a_page_loads_nothing_else_and_fits_a_phone_and_a_sheet(page, site, path):
+    with page.expect_request("**") as first:
+        requests = []
+        page.on("request", record := lambda request: requests.append(request.url))
+        page.goto((site / path).as_uri())
+        page.remove_listener("request", record)
+    assert requests == [first.value.url]
+    assert [label for svg in page.locator("svg").all() for label in svg.evaluate(MISPLACED_LABELS)] == []
+    page.evaluate("document.querySelectorAll('.steps details').forEach(each => each.open = true)")
+    for media, width in (("screen", 360), ("print", 670)):
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_the_keyboard_leads_from_the_index_to_what_is_in_a_message(page, site):
+    def tab_to(selector):
+        for _ in range(80):
+            page.keyboard.press("Tab")
+            if page.evaluate("selector => document.activeElement.matches(selector)", selector):
+                return
+        pytest.fail(f"Tab does not reach {selector}")
+
+    page.goto((site / "index.html").as_uri())
+    tab_to(f"a[href='{REPLAY}']")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert page.locator("h1").inner_text() == "hSEPP accepts the first flight twice"
+    part = page.locator(".steps > li:has(.fate.replayed)").get_by_text("early_data = seal(early_key")
+    assert not part.is_visible()
+    tab_to("summary:has(.fate.replayed)")
+    page.keyboard.press("Enter")
+    assert part.is_visible()
+
+
+def test_a_message_in_the_chart_leads_to_its_step(page, site):
+    page.goto((site / REPLAY).as_uri())
+    page.locator("svg").get_by_text("replayed", exact=True).click()
+    assert "again, unchanged" in page.locator(":target").inner_text()
+
+
+def test_the_chart_is_an_svg_file_of_its_own(page, site):
+    page.goto((site / REPLAY).as_uri())
+    page.goto(page.get_by_role("link", name="Save as SVG").evaluate("link => link.href"))
+    assert page.evaluate("document.documentElement instanceof SVGSVGElement")
+    assert page.locator("text", has_text="accepts first_flight").count() == 2
+
+
+def test_gravity_shows_without_colour(page, site):
+    def lightness(path):
+        page.goto((site / path).as_uri())
+        fill = page.locator(".cards .badge").evaluate("badge => getComputedStyle(badge).backgroundColor")
+        return sum(map(int, fill.strip("rgb()").split(","))) / 3
+
+    assert lightness(HELLO) > 200 > 100 > lightness(DISCLOSURE)
+
+
+def test_print_shows_how_the_attacker_builds_a_message(page, site):
+    page.goto((site / FORGERY).as_uri())
+    shown = "[...document.querySelectorAll('.derivation')].map(each => each.checkVisibility())"
+    assert page.evaluate(shown) == [False, False]
+    page.emulate_media(media="print")
+    assert page.evaluate(shown) == [True, True]
+
+
+def test_markup_in_a_title_stays_text(page, tmp_path):
+    scratch = ScratchSuite(tmp_path / "suite")
+    make_hostile(scratch)
+    scratch.accept("embedded")
+    outcome = recorded_outcome(Suite(scratch.root))
+    write_site(outcome, tmp_path / "out", [document_section])
+    for path in ("index.html", "dossier.html", "protocols/badge.html", "attacks/badge/no-leak/shown.html"):
+        page.goto((tmp_path / "out" / path).as_uri())
+        assert page.locator("script").count() == 0
+        assert HOSTILE in page.locator("main").inner_text()

@@ -1,0 +1,55 @@
+"""Attacks and folders for the tests of pages and dossiers."""
+
+import html
+import re
+from functools import cache
+
+from n32verify.engines.embedded import search
+from n32verify.language.suite import Suite
+from n32verify.report.story.summary import tell_attack
+from n32verify.resources import SHIPPED
+from n32verify.traces.construction import trace_from
+from n32verify.traces.replay import replay
+
+SUITE = Suite(SHIPPED)
+OPTIONS = ("full", "psk-only", "psk-dhe", "0rtt", "0rtt-fs")
+HOSTILE = "<script>alert(1)</script> & </title></svg> {{7*7}}"
+
+
+@cache
+def found(model, scenario, property_id):
+    """The problem, the property, and the trace that the embedded search finds on a shipped model."""
+    problem = SUITE.load(model).problem(scenario)
+    prop = next(each for each in problem.properties if each.id == property_id)
+    witness = search(problem, 3, 60)[property_id].witness
+    return problem, prop, trace_from(problem, prop, witness)
+
+
+def account_of(*cell):
+    problem, prop, trace = found(*cell)
+    return tell_attack(problem.protocol, prop, replay(problem, prop, trace), SUITE.lemmas.classes)
+
+
+def files_in(folder):
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
+
+
+def text_of(path):
+    """What a page says, without its markup."""
+    body = path.read_text(encoding="utf-8").partition("<body>")[2]
+    return " ".join(
+        html.unescape(re.sub(r"<[^>]+>", "", re.sub(r"<(?=/?(td|th|dd|dt)\b)", " <", body))).split()
+    )
+
+
+def make_hostile(scratch):
+    """Puts markup into every text of a `ScratchSuite` that its user writes."""
+    notes = "".join(f'{note} "{HOSTILE}"\n' for note in ("source", "about", "omits", "adds", "lesson"))
+    scratch.edit('protocol "Badge"\n', f'protocol "{HOSTILE}"\n{notes}')
+    scratch.edit("role door (key)", f'role door "{HOSTILE}" (key)')
+    scratch.edit("  new pin\n", f'  new pin @ "{HOSTILE}"\n  send "{HOSTILE}"\n')
+    for title in ("Badge shown", "PIN secret"):
+        fields = f'title = "{HOSTILE}"\nsubject = "{HOSTILE}"\nstatement = "{HOSTILE}"'
+        scratch.edit(f'title = "{title}"', fields, "lemmas/badge.toml")
