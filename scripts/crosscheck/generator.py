@@ -8,7 +8,7 @@ from crosscheck.dice import Dice
 from crosscheck.messages import SYMBOLS, TAG, WEAKNESSES, Composer, in_clear
 from crosscheck.party import Party, call, share
 from n32verify.protocol.properties import PropertyKind
-from n32verify.protocol.terms import Name, Term, Text
+from n32verify.protocol.terms import Name, Term, Text, rewrite
 
 _ON_EVENTS = (PropertyKind.AGREEMENT, PropertyKind.AT_MOST_ONCE, *[PropertyKind.INJECTIVE_AGREEMENT] * 3)
 
@@ -63,6 +63,8 @@ class _Narration:
             label = cast.numbered("m")
             sender.steps.append(f"send {label}: {sender.text(message)}")
             receiver.accept(f"receive {label}: {{}}", message)
+        if nonces and receiver.can_make(nonces[0]) and dice.chance(0.15):
+            self._send_decoy(sender, receiver, message, nonces[0])
         if understood := [item for item in items if receiver.can_make(item)]:
             self._defend(receiver, dice.choice(understood))
         if is_last or dice.chance(0.5):
@@ -79,6 +81,18 @@ class _Narration:
         items += dice.some(recent, 0, 1, 1)
         items += [sender.peer] if sender.peer and dice.chance(0.4) else []
         return list(dict.fromkeys(items)) or [TAG]
+
+    def _send_decoy(self, sender: Party, receiver: Party, message: Term, nonce: Term) -> None:
+        """The same message once more with a void nonce, which the receiver has to tell from the real one."""
+        void, dice = Text("void"), self._dice
+        steps = [f"send {sender.text(rewrite(message, lambda part: void if part is nonce else part))}"]
+        if dice.chance(0.5):
+            receiver.check(f"{receiver.text(nonce)} != {void}")
+        else:
+            store = self._cast.store()
+            steps.insert(dice.chance(0.25), f"put {store}[{void}]")
+            receiver.steps.append(f"absent {store}[{receiver.text(nonce)}]")
+        sender.steps += steps
 
     def _defend(self, party: Party, value: Term) -> None:
         """Perhaps, against the replay or reflection of a received value."""
