@@ -125,10 +125,9 @@ class _Layout:
             Box(_GUTTER, top, width, height, WASH, None),
             Label(_GUTTER + 10, top + 13, "Provisioning", 12, SOFT, bold=True, centred=False),
         ]
-        for row, line in enumerate(lines):
-            self._shapes.append(
-                Label(_GUTTER + indent, top + 13 + row * _LINE, line, 12, SOFT, centred=False)
-            )
+        for row, (hang, line) in enumerate(lines):
+            x, y = _GUTTER + indent + hang, top + 13 + row * _LINE
+            self._shapes.append(Label(x, y, line, 12, SOFT, centred=False))
         self._y += height
         return top + 13
 
