@@ -1,7 +1,7 @@
 """Mutations that make a role less careful: a check that is skipped, and a take that is only a read."""
 
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from n32verify.analyses.mutation.anatomy import Anatomy
 from n32verify.analyses.mutation.mutation import Mutation, Operator, with_distinct_names
@@ -37,8 +37,8 @@ def label_of(step: steps.Step) -> str:
 
 
 def _as_read(take: steps.Take) -> steps.Read:
-    values = {each.name: getattr(take, each.name) for each in fields(take)}
-    return steps.Read(**values | {"name": take.name.replace("take", "read", 1)})
+    read = steps.Read(**{each.name: getattr(take, each.name) for each in fields(take)})
+    return replace(read, name=take.name.replace("take", "read", 1))
 
 
 def _dropped_checks(anatomy: Anatomy) -> Iterator[Mutation]:
@@ -75,10 +75,7 @@ def _bare_test(anatomy: Anatomy, role: Role, step: steps.Let) -> str:
 
 def _unmatched(anatomy: Anatomy, role: Role, visit: Visit, pattern: Equal, wildcard: Bind) -> Mutation:
     step, parent, index = visit.step, visit.ancestors[-1], visit.place.path[-1]
-    if isinstance(step, steps.Lookup):
-        label = label_of(step)
-    else:
-        label = _latest_input(role, visit.place.step + 1)
+    label = _latest_input(role, visit.place.step + 1)
     if isinstance(parent, Shape) and parent.symbol != TUPLE:
         field = anatomy.parameter(parent.symbol, index)
     elif isinstance(parent, steps.Lookup):

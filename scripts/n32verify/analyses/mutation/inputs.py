@@ -49,9 +49,7 @@ def _mutation(name: str, sites: list[_Site], side: str = "") -> Mutation:
     first, step = sites[0], sites[0].visit.step
     roles = [f"`{role}`" for role in dict.fromkeys(site.role for site in sites)]
     who = f"{', '.join(roles[:-1])} and {roles[-1]} leave" if roles[1:] else f"{roles[0]} leaves"
-    target = f"`{step.name}`"
-    if first.call:
-        target = f"`{first.call.symbol}` in {target}"
+    target = f"`{show(first.call) if first.call else step.name}`"
     return Mutation(
         operator=Operator.DROP_INPUT,
         name=name,

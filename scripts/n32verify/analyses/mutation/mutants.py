@@ -47,7 +47,7 @@ class Mutator:
         original = self._anatomy.original
         chosen = [self.mutations[each] for each in ids]
         pools: dict[str, Role] = {}
-        owners = {}
+        owners: dict[str, str] = {}
         roles = []
         for role in original.roles:
             known = set(pools)
@@ -84,7 +84,7 @@ class Mutator:
                 yield role.steps[number] if step == opened else replace(step, text=step_text(step))
 
     def _restored(self, term: Term, whole_tuples: Mapping[str, Term]) -> Term:
-        """Claims and messages keep a transcript whole. Otherwise a property would weaken with the protocol."""
+        """Claims and messages keep a transcript whole. Else a property would weaken with the protocol."""
         if isinstance(term, Var):
             return whole_tuples.get(term.name, term)
         if not isinstance(term, App):
@@ -98,7 +98,7 @@ class Mutator:
     def _drawn_from_pool(self, role: Role, step: steps.New, pools: dict[str, Role]) -> steps.Read:
         """A setup makes any number of values, and the attacker chooses which one each instance gets."""
         original = self._anatomy.original
-        taken = {each.name for each in (*original.roles, *original.stores, *original.signature)} | set(pools)
+        taken = {*pools, *(each.name for each in original.roles), *(each.name for each in original.stores)}
         name = f"reused_{step.variable}"
         while name in taken:
             name += "_"

@@ -1,0 +1,1 @@
+"""Finds the smallest sets of leaks that break each property."""

@@ -1,0 +1,181 @@
+"""Sweeps models, compares them with their records, and accepts them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from n32verify.analyses.deciding import Decider, missing_engines
+from n32verify.analyses.records import Records, mismatch
+from n32verify.analyses.threats.frontier import Frontier, Probe
+from n32verify.analyses.threats.record import Record, parse_record, record_blocks
+from n32verify.analyses.threats.space import Space
+from n32verify.analyses.threats.sweep import sweep
+from n32verify.gate.engine_choice import ENGINE_TITLES, EngineChoice
+from n32verify.gate.remark import Remark, exit_status
+from n32verify.language.suite import Model
+from n32verify.runner.catalog import PROVER_NAMES, model_hash
+from n32verify.runner.results import Verdict
+from n32verify.traces.machine import ReplayError
+
+_STRENGTH = {Verdict.PROVED: 2, Verdict.BOUNDED: 1}
+
+
+@dataclass
+class ThreatOutcome:
+    frontiers: list[Frontier]
+    remarks: list[Remark]
+    gated: list[str] = field(default_factory=list)
+    """The models that were compared with a record."""
+    written: list[Path] = field(default_factory=list)
+
+    @property
+    def status(self) -> int:
+        return exit_status(self.remarks)
+
+
+def find_threats(
+    records: Records,
+    names: Sequence[str],
+    engines: EngineChoice,
+    decider: Decider,
+    *,
+    accept: bool = False,
+    allow_loss: bool = False,
+) -> ThreatOutcome:
+    """The recorded attacks that still replay are where each sweep starts, so they stay as they are."""
+    models = records.select(names, to_accept=accept)
+    baselines = [_baseline(records, model) for model in models]
+    frontiers = [
+        each.starting_point() if each else Frontier(Space(m))
+        for m, each in zip(models, baselines, strict=True)
+    ]
+    if accept:
+        decider = replace(decider, settings=replace(decider.settings, use_cache=False))
+    remarks = [*missing_engines(engines), *(() if names else records.orphan_remarks())]
+    remarks += sweep(frontiers, [name for name in engines.running if name in PROVER_NAMES], decider)
+    outcome = ThreatOutcome(frontiers, remarks)
+    for frontier, baseline in zip(frontiers, baselines, strict=True):
+        model = frontier.space.model
+        if accept:
+            kept = baseline.with_current_proofs(frontier) if baseline else frontier
+            remarks += baseline.losses(kept) if baseline and not allow_loss else ()
+            if not any(remark.model in ("", model.id) for remark in remarks):
+                outcome.written.append(records.write(model, record_blocks(kept)))
+        elif baseline:
+            outcome.gated.append(model.id)
+            remarks += baseline.differences(frontier)
+    return outcome
+
+
+def recorded_threats(records: Records, model: Model) -> tuple[Frontier, list[Remark]] | None:
+    """No engine runs: the traces are replayed, and the hashes compared. With remarks, it is out of date."""
+    if (baseline := _baseline(records, model)) is None:
+        return None
+    frontier = baseline.starting_point()
+    frontier.probes += baseline.current_probes
+    remarks = list(baseline.differences(frontier))
+    for prop in frontier.space.properties:
+        if not remarks and not frontier.is_complete(prop):
+            message = "the record has no evidence that its sets of leaks are all"
+            remarks.append(mismatch(model.id, "evidence lacking", message, records.advice(), prop))
+    return frontier, remarks
+
+
+def _baseline(records: Records, model: Model) -> "_Baseline | None":
+    file = records.read(model)
+    return _Baseline(records, Space(model), parse_record(file)) if file else None
+
+
+class _Baseline:
+    def __init__(self, records: Records, space: Space, record: Record) -> None:
+        self._records = records
+        self._space = space
+        self._record = record
+        self._has_same_axes = record.axes == tuple(map(str, space.axes))
+        self.current_probes = [probe for probe in record.probes if self._is_current(probe)]
+
+    def _is_current(self, probe: Probe) -> bool:
+        if not self._has_same_axes or not probe.verdicts.keys() <= self._space.properties.keys():
+            return False
+        return probe.model_hash == model_hash(self._space.problem(probe.point, probe.verdicts), probe.engine)
+
+    def _as_recorded(self) -> Frontier:
+        frontier = Frontier(self._space, list(self._record.probes))
+        for found in self._record.breaks:
+            frontier.add_minimal_break(found)
+        return frontier
+
+    def starting_point(self) -> Frontier:
+        frontier = Frontier(self._space)
+        for found in self._record.breaks if self._has_same_axes else ():
+            if found.property in self._space.properties:
+                with suppress(ReplayError):
+                    frontier.add_break(found)
+        return frontier
+
+    def with_current_proofs(self, frontier: Frontier) -> Frontier:
+        """Provers that did not run keep their evidence, if it is for today's models."""
+        ran = {probe.engine for probe in frontier.probes}
+        others = [probe for probe in self.current_probes if probe.engine not in ran]
+        return replace(frontier, probes=[*frontier.probes, *others])
+
+    def differences(self, frontier: Frontier) -> Iterator[Remark]:
+        space, record = self._space, self._record
+        for what, old, new in (
+            ("axes", record.axes, tuple(map(str, space.axes))),
+            ("properties", record.properties, tuple(space.properties)),
+        ):
+            if old != new:
+                yield self._remark(f"{what} changed", f"were {', '.join(old)}; are {', '.join(new)}")
+                return
+        recorded = self._as_recorded()
+        changed = False
+        for prop in space.properties:
+            old_breaks = {each.point: each.trace for each in recorded.breaks(prop)}
+            new_breaks = {each.point: each.trace for each in frontier.breaks(prop)}
+            for point in dict.fromkeys((*old_breaks, *new_breaks)):
+                if old_breaks.get(point) != new_breaks.get(point):
+                    changed = True
+                    if point not in old_breaks:
+                        what = "is a smallest set that breaks it, and was not"
+                    elif point in new_breaks:
+                        what = "still breaks it, but the recorded attack no longer replays"
+                    else:
+                        what = "is no longer a smallest set that breaks it"
+                    yield self._remark("threats changed", f"`{space.name(point)}` {what}", prop)
+        if not changed:
+            yield from self._stale_evidence(frontier)
+
+    def _stale_evidence(self, frontier: Frontier) -> Iterator[Remark]:
+        confirmed = {(p.engine, p.point, *said) for p in frontier.probes for said in p.verdicts.items()}
+        stale = (
+            probe.engine
+            for probe in self._record.probes
+            if probe not in self.current_probes
+            for prop, verdict in probe.verdicts.items()
+            if verdict in _STRENGTH and (probe.engine, probe.point, prop, verdict) not in confirmed
+            if not frontier.breaking(prop, probe.point)
+        )
+        for engine in dict.fromkeys(stale):
+            message = f"the threats' evidence from {ENGINE_TITLES[engine]} is for another model than today's"
+            yield self._remark("rerun needed", message, flags=("--engine", engine))
+
+    def losses(self, frontier: Frontier) -> Iterator[Remark]:
+        flags = ("--allow-loss",)
+        if not self._has_same_axes:
+            yield self._remark(
+                "guarantees that would be lost", "all, since the axes have changed", flags=flags
+            )
+            return
+        recorded = self._as_recorded()
+        for prop in self._record.properties:
+            for point in recorded.limits(prop):
+                old = recorded.standing(prop, point).verdict
+                new = frontier.standing(prop, point).verdict if prop in self._space.properties else None
+                if _STRENGTH.get(old, 0) > _STRENGTH.get(new or Verdict.UNKNOWN, 0):
+                    message = f"with `{self._space.name(point)}`: was {old}, is {new or 'no longer asked'}"
+                    yield self._remark("guarantees that would be lost", message, prop, flags)
+
+    def _remark(self, heading: str, message: str, prop: str = "", flags: tuple[str, ...] = ()) -> Remark:
+        return mismatch(self._space.model.id, heading, message, self._records.advice(*flags), prop)

@@ -1,0 +1,125 @@
+"""Finds the frontier of each model, and asks the engines only about its upper edge.
+
+Only the largest points with no known attack are tried. An attack found there is moved down to the leaks that
+it uses, which rules out all points above those, and the next round tries the new largest points. The embedded
+search does this until nothing moves; then the provers try what is left.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+
+from n32verify.analyses.deciding import Decider, disagreement, failure_remarks
+from n32verify.analyses.threats.frontier import Break, Frontier, Probe
+from n32verify.analyses.threats.lattice import Point, every_point, in_order, within
+from n32verify.analyses.threats.space import Space
+from n32verify.gate.contradictions import HOLDING
+from n32verify.gate.remark import Remark
+from n32verify.runner.catalog import EMBEDDED
+from n32verify.runner.results import Cell, Result, Verdict
+from n32verify.traces.replay import replay
+
+_Questions = Mapping[Point, Sequence[str]]
+
+
+def sweep(frontiers: Sequence[Frontier], provers: Sequence[str], decider: Decider) -> list[Remark]:
+    """Completes the frontiers, which may already hold attacks. All models share each round's jobs."""
+    failures: list[tuple[Frontier, Point, Result]] = []
+    while True:
+        for engines in ([EMBEDDED], provers):
+            if jobs := [(frontier, *job) for frontier in frontiers for job in _jobs(frontier, engines)]:
+                failures += _run(jobs, decider)
+                break
+        else:
+            break
+    remarks = [remark for frontier in frontiers for remark in _contradictions(frontier)]
+    for frontier, point, result in failures:
+        # Where an attack was found after all, it no longer matters that an engine gave up.
+        if result.verdict is Verdict.ERROR or not frontier.breaking(result.cell.property, point):
+            remarks += failure_remarks(result, result.cell._replace(scenario=frontier.space.name(point)))
+    return remarks
+
+
+def exhaustive(space: Space, engine: str, decider: Decider) -> dict[tuple[str, Point], Verdict]:
+    """Every point on its own, with nothing inferred: what tests and the benchmark compare the sweep with."""
+    points = list(every_point(len(space.axes)))
+    answers = decider.answers([(space.problem(point, space.properties), engine) for point in points])
+    return {
+        (r.cell.property, p): r.verdict for p, results in zip(points, answers, strict=True) for r in results
+    }
+
+
+def _jobs(frontier: Frontier, engines: Sequence[str]) -> Iterator[tuple[str, Point, list[str]]]:
+    """Each point once for each engine, with all the properties whose limit it is."""
+    limits: dict[Point, list[str]] = defaultdict(list)
+    for prop in frontier.space.properties:
+        for point in frontier.limits(prop):
+            limits[point].append(prop)
+    asked = {(probe.engine, probe.point, prop) for probe in frontier.probes for prop in probe.verdicts}
+    jobs = [
+        (engine, point, wanted)
+        for point in in_order(limits)
+        for engine in engines
+        if (
+            wanted := [
+                prop
+                for prop in limits[point]
+                if (engine, point, prop) not in asked and not frontier.space.is_waived(engine, prop)
+            ]
+        )
+    ]
+    allowed = set(limits) if EMBEDDED in engines else _affordable(frontier, {p: w for _, p, w in jobs})
+    return (job for job in jobs if job[1] in allowed)
+
+
+def _affordable(frontier: Frontier, questions: _Questions) -> set[Point]:
+    """Within the provers' allowance, first the points from which the most verdicts follow."""
+
+    def worth(point: Point) -> int:
+        implied = len(questions[point])
+        for level in point:
+            implied *= level + 1
+        return implied
+
+    used = frontier.prover_points
+    fresh = sorted((point for point in questions if point not in used), key=worth, reverse=True)
+    return used.union(islice(fresh, max(0, frontier.space.prover_allowance - len(used))))
+
+
+def _run(
+    jobs: Sequence[tuple[Frontier, str, Point, list[str]]], decider: Decider
+) -> Iterator[tuple[Frontier, Point, Result]]:
+    """Adds the results to the frontiers, and gives back those that are neither an attack nor hold."""
+    answers = decider.answers([(f.space.problem(point, props), engine) for f, engine, point, props in jobs])
+    for (frontier, _, point, _), results in zip(jobs, answers, strict=True):
+        frontier.probes.append(_probe(point, results))
+        for result in results:
+            if result.trace:
+                frontier.add_break(Break(result.cell.property, point, result.trace, result.engine))
+            elif result.verdict not in HOLDING:
+                yield frontier, point, result
+
+
+def _probe(point: Point, results: Sequence[Result]) -> Probe:
+    first = results[0]
+    return Probe(
+        point=point,
+        engine=first.engine,
+        version=first.version,
+        model_hash=first.model_hash,
+        bound=first.bound,
+        verdicts={each.cell.property: each.verdict for each in results},
+    )
+
+
+def _contradictions(frontier: Frontier) -> Iterable[Remark]:
+    """An engine that saw no attack at a point above one that it could have found."""
+    space = frontier.space
+    for found in frontier.all_breaks():
+        prop = space.properties[found.property]
+        for probe in frontier.probes:
+            verdict = probe.verdicts.get(prop.id, Verdict.UNKNOWN)
+            if verdict in HOLDING and within(found.point, probe.point):
+                attack = replay(space.problem(found.point, [prop.id]), prop, found.trace)
+                cell = Cell(space.model.id, space.name(probe.point), prop.id)
+                yield from disagreement(cell, probe.engine, verdict, probe.bound, found.engine, attack)

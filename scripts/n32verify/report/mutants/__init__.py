@@ -1,0 +1,1 @@
+"""What `mutate` prints and writes."""

@@ -1,0 +1,1 @@
+"""What `threats` prints and writes."""

@@ -1,0 +1,112 @@
+"""The pages and the data file of `threats`, and its section of the index."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from n32verify.analyses.threats.frontier import Standing
+from n32verify.analyses.threats.gating import ThreatOutcome, recorded_threats
+from n32verify.analyses.threats.lattice import Point, every_point
+from n32verify.analyses.threats.record import threat_records
+from n32verify.files import write_atomically
+from n32verify.gate.engine_choice import ENGINE_TITLES
+from n32verify.report.analysis import RunFiles, recorded_models
+from n32verify.report.html.attack_page import write_attack_page
+from n32verify.report.html.context import Site
+from n32verify.report.html.folder import Folder
+from n32verify.report.html.layout import Section, render, safe_path, write_page
+from n32verify.report.html.paths import INDEX
+from n32verify.report.threats.view import MOST_LISTED_POINTS, ThreatView
+from n32verify.report.wording import topics
+
+FILES = RunFiles("threats")
+_IN_SITE = "leaks"
+
+
+def write_threats(out: Path, views: Sequence[ThreatView], outcome: ThreatOutcome) -> None:
+    folder = Folder(out / FILES.name)
+    try:
+        for view in views:
+            _write_attacks(folder, "", view, [("Threats", f"../{FILES.page}")])
+    finally:
+        folder.remember()
+    context = {"views": views, "pages": f"{FILES.name}/", "faults": topics(outcome.remarks), "links": ()}
+    write_page(out, FILES.page, "threats.html", title="Threats", **context)
+    data = {"format": 1, "status": outcome.status, "models": [_data(view) for view in views]}
+    write_atomically(out / FILES.data, json.dumps(data, indent=1) + "\n")
+
+
+def threats_section(site: Site) -> Section | None:
+    records = threat_records(site.outcome.suite)
+    views, outdated = {}, []
+    for model in recorded_models(site.outcome, records):
+        if (recorded := recorded_threats(records, model)) is None or recorded[1]:
+            outdated.append(model.id)
+            continue
+        view, page = ThreatView(records.suite, recorded[0]), f"{_IN_SITE}/{safe_path(model.id)}.html"
+        _write_attacks(site.folder, f"{_IN_SITE}/", view, [("All results", INDEX), ("Threats", page)])
+        context = {"views": [view], "pages": f"{_IN_SITE}/", "faults": (), "links": [("All results", INDEX)]}
+        site.folder.page(page, "threats.html", title=f"Threats to {model.protocol.title}", **context)
+        views[page] = view
+    if not views and not outdated:
+        return None
+    properties = list(dict.fromkeys(each.property for view in views.values() for each in view.properties))
+    body = render(
+        "sections/threats.html", views=views, outdated=outdated, properties=properties, pages=f"{_IN_SITE}/"
+    )
+    return Section("threats", "Threats", body)
+
+
+def _write_attacks(folder: Folder, prefix: str, view: ThreatView, links: Sequence[tuple[str, str]]) -> None:
+    model = view.frontier.space.model
+    for each in view.properties:
+        for row in each.breaks:
+            assert row.found
+            write_attack_page(
+                folder,
+                prefix + row.page,
+                view.suite,
+                model,
+                view.problem(row.found),
+                each.property,
+                row.found.trace,
+                found_by=ENGINE_TITLES[row.found.engine],
+                command=threat_records(view.suite).command_line(model, "--engine", row.found.engine),
+                links=links,
+            )
+
+
+def _data(view: ThreatView) -> dict[str, object]:
+    frontier, space = view.frontier, view.frontier.space
+
+    def entry(point: Point, standing: Standing) -> dict[str, object]:
+        return {
+            "leaks": space.spelled(point),
+            "verdict": standing.verdict,
+            "engines": standing.engines,
+            "bound": standing.bound,
+            "inferred_from": space.spelled(standing.source) if standing.is_inferred else None,
+        }
+
+    points = list(every_point(len(space.axes))) if space.size <= MOST_LISTED_POINTS else []
+    return {
+        "model": space.model.id,
+        "axes": [str(axis) for axis in space.axes],
+        "points": space.size,
+        "prover_points": len(frontier.prover_points),
+        "properties": [
+            {
+                "property": each.property.id,
+                "complete": frontier.is_complete(each.property.id),
+                "breaks": [
+                    entry(row.point, row.standing)
+                    | {"kind": row.found.trace.kind, "trace": f"{FILES.name}/{row.page}"}
+                    for row in each.breaks
+                    if row.found
+                ],
+                "limits": [entry(row.point, row.standing) for row in each.limits],
+                "verdicts": [entry(point, frontier.standing(each.property.id, point)) for point in points],
+            }
+            for each in view.properties
+        ],
+    }
