@@ -31,11 +31,12 @@ def trace_from(problem: Problem, prop: Property, witness: Witness) -> Trace:
         performance = perform(Plan(sessions, tuple(_moves(problem.protocol, witness))))
     except Stop as stop:
         raise ReplayError(f"the engine's trace is no attack: {stop}") from None
+    performance = minimise(performance, perform)
     for _ in range(_MOST_REORDERINGS):
-        smallest = minimise(performance, perform)
-        performance = min(_reordered(smallest, perform), key=_outline, default=smallest)
-        if _outline(performance) == _outline(smallest):
+        reordered = min(_reordered(performance, perform), key=_outline, default=performance)
+        if _outline(reordered) == _outline(performance):
             break
+        performance = minimise(reordered, perform)
     folder = Folder(signature)
     moves = (event.move for event in performance.machine.events)
     trace = Trace(
@@ -67,7 +68,8 @@ def _moves(protocol: Protocol, witness: Witness) -> Iterator[Advance]:
 def _reordered(performance: Performance, perform: Callable[[Plan], Performance]) -> Iterator[Performance]:
     for plan in canonical_orders(performance):
         with suppress(Stop):
-            if (reordered := perform(plan)).kind is performance.kind:
+            reordered = performance if plan.moves == performance.plan.moves else perform(plan)
+            if reordered.kind is performance.kind:
                 yield reordered
 
 

@@ -1,10 +1,13 @@
 """The checker: it replays a trace with no help from the engine that found it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 from n32verify.protocol import steps
 from n32verify.protocol.problem import Problem
 from n32verify.protocol.properties import AttackKind, Property
+from n32verify.protocol.scenarios import Scenario
 from n32verify.protocol.terms import ATTACKER, POWER, App, subterms
 from n32verify.traces.algebra import with_commutation
 from n32verify.traces.execution import Attack, Event, Shape
@@ -13,8 +16,23 @@ from n32verify.traces.trace import Action, Trace
 from n32verify.traces.values import Evaluator, Stop
 
 
+@dataclass(frozen=True)
+class _Setting:
+    """A problem as a key. Its protocol counts by identity, since hashing one costs more than a replay."""
+
+    protocol_identity: int
+    scenario: Scenario
+    problem: Problem = field(compare=False)
+
+
 def replay(problem: Problem, prop: Property, trace: Trace) -> Attack:
-    machine = Machine(problem)
+    return _replay(_Setting(id(problem.protocol), problem.scenario, problem), prop, trace)
+
+
+# The runner, the gate and the pages each ask about the same trace.
+@lru_cache(maxsize=256)
+def _replay(setting: _Setting, prop: Property, trace: Trace) -> Attack:
+    machine = Machine(setting.problem)
     culprits = _run(machine, prop, trace)
     return Attack(
         kind=trace.kind,

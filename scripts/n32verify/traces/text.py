@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from lark import Lark, LarkError, Token, Tree
 
@@ -108,11 +108,17 @@ def _parser() -> Lark:
     return Lark(_GRAMMAR, start="term", parser="lalr", maybe_placeholders=False)
 
 
+@lru_cache(maxsize=4096)
+def _parsed(recipe: str) -> Tree[Token]:
+    """Many traces share their recipes, as the sessions share a key schedule."""
+    return _parser().parse(recipe)
+
+
 def _read_recipe(text: str, computed: dict[str, Term], index: int) -> Term:
     if _HANDLE.fullmatch(text):
         return computed.get(text, Var(text))
     try:
-        recipe = _term(_parser().parse(text), computed)
+        recipe = _term(_parsed(text), computed)
         depths: dict[Term, int] = {}
         for term in subterms(recipe):
             depths[term] = 1 + max((depths[a] for a in term.args), default=0) if isinstance(term, App) else 0
