@@ -94,8 +94,14 @@ class Claims:
         bound, atoms = _guarded(self._words.fact("Reach", role.name, number), peers, [], "i")
         about = f"Some run reaches `{step.name}` of {role.name}{' with honest peers' if peers else ''}"
         about += ", and so the claims before it."
-        name = self._words.fact("Reachable", role.name, self._words.fact("Label", step.label)[6:], number)
-        return Formula(name, about, (f"Ex {' '.join(bound)}. {' & '.join(atoms)}",), exists_trace=True)
+        name = self._words.fact("Reachable", f"{role.name}_{step.label}", number)
+        return Formula(
+            name,
+            about,
+            (f"Ex {' '.join(bound)}. {' & '.join(atoms)}",),
+            exists_trace=True,
+            attribute="heuristic={honest_run}",
+        )
 
     def _fact_name(self, step: steps.Claim) -> str:
         """Claims of one label that name different numbers of peers need different facts."""

@@ -41,7 +41,9 @@ class Digests:
         in_equations = subterms(*(argument for rule in words.destructors for argument in rule.arguments))
         self._undone = {term.symbol for term in in_equations if isinstance(term, App)}
         outputs = (term for rule in rules for fact in rule.conclusions for term in fact.terms)
-        self._carried = [t for t in carried_by(outputs, words) if isinstance(t, App) and not is_power(t)]
+        self._carried = [
+            t for t in carried_by(outputs, words, exponents=True) if isinstance(t, App) and not is_power(t)
+        ]
         self._by_meaning: dict[Term, Digest] = {}
         self._encoded: dict[Term, Term] = {}
         self.by_symbol: dict[str, Digest] = {}

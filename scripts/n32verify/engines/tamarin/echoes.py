@@ -7,17 +7,16 @@ lemma in the same run, and no other proof counts unless it does.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from n32verify.engines.tamarin.exposure import Overlaps, carried_by, contents, in_clear
+from n32verify.engines.tamarin.exposure import Flows, Overlaps, carried_by, contents, in_clear
 from n32verify.engines.tamarin.facts import Fact, Formula, Rule
-from n32verify.engines.tamarin.solving import is_fresh, is_power
+from n32verify.engines.tamarin.solving import is_fresh
 from n32verify.engines.tamarin.vocabulary import Vocabulary
-from n32verify.protocol.terms import Term, Var
 
 
 def with_sources(rules: Sequence[Rule], words: Vocabulary) -> tuple[list[Rule], Formula | None]:
     """The rules with the actions that the lemma is about, and the lemma, if one is needed."""
-    exposed = _exposed_arguments(rules, words)
-    opened = [_echoes(rule, exposed, words) for rule in rules]
+    flows = Flows(rules, words)
+    opened = [_echoes(rule, flows, words) for rule in rules]
     wanted = [fact.terms[0] for facts in opened for fact in facts]
     if not wanted:
         return list(rules), None
@@ -25,7 +24,7 @@ def with_sources(rules: Sequence[Rule], words: Vocabulary) -> tuple[list[Rule], 
     marked = []
     for rule, facts in zip(rules, opened, strict=True):
         outputs = carried_by((term for fact in rule.conclusions for term in fact.terms), words)
-        made = [t for t in outputs if _is_sealed(t, words) and any(overlap(t, other) for other in wanted)]
+        made = [t for t in outputs if contents(t, words) and any(overlap(t, other) for other in wanted)]
         marked.append(replace(rule, actions=[*rule.actions, *facts, *(Fact("Sealed", (t,)) for t in made)]))
     lines = [
         "All sealed part #i.",
@@ -35,44 +34,16 @@ def with_sources(rules: Sequence[Rule], words: Vocabulary) -> tuple[list[Rule], 
     if any(fact.name == "Sealed" for rule in marked for fact in rule.actions):
         lines.append("    | (Ex #j. Sealed(sealed) @ #j & #j < #i)")
     about = "What a role decrypts and passes on was known to the attacker, or was encrypted by a role."
-    return marked, Formula(words.fact("", "echoes"), about, tuple(lines), is_sources=True)
+    return marked, Formula(words.fact("", "echoes"), about, tuple(lines), attribute="sources")
 
 
-def _is_sealed(term: Term, words: Vocabulary) -> bool:
-    return bool(contents(term, words))
-
-
-def _passed_on(rule: Rule, exposed: set[tuple[str, int]], words: Vocabulary) -> set[Term]:
-    terms = [t for fact in rule.conclusions for at, t in enumerate(fact.terms) if (fact.name, at) in exposed]
-    found = carried_by(terms, words, through=lambda term: not is_power(term))
-    return {term for term in found if isinstance(term, Var) and not is_fresh(term)}
-
-
-def _exposed_arguments(rules: Sequence[Rule], words: Vocabulary) -> set[tuple[str, int]]:
-    """The places of facts whose values can end up in a message, where a key would get them out."""
-    exposed = {("Out", 0)}
-    while True:
-        more = {
-            (fact.name, at)
-            for rule in rules
-            if (passed := _passed_on(rule, exposed, words))
-            for fact in rule.premises
-            for at, term in enumerate(fact.terms)
-            if passed.intersection(carried_by([term], words))
-        }
-        if more <= exposed:
-            return exposed
-        exposed |= more
-
-
-def _echoes(rule: Rule, exposed: set[tuple[str, int]], words: Vocabulary) -> list[Fact]:
+def _echoes(rule: Rule, flows: Flows, words: Vocabulary) -> list[Fact]:
     """Each variable that comes in encrypted only and is passed on, with its innermost ciphertext."""
     received = [fact.terms[0] for fact in rule.premises if fact.name == "In"]
-    echoed = _passed_on(rule, exposed, words).difference(in_clear(received, words))
+    echoed = flows.passed_on(rule).difference(in_clear(received, words))
     return [
         Fact("Opened", (sealed, part))
         for sealed in carried_by(received, words)
-        if _is_sealed(sealed, words)
         for part in in_clear(contents(sealed, words), words)
-        if part in echoed
+        if part in echoed and not is_fresh(part)
     ]

@@ -1,7 +1,8 @@
 """Which terms the attacker can get out of messages, and which it can only build."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
+from n32verify.engines.tamarin.facts import Rule
 from n32verify.engines.tamarin.solving import is_fresh, is_power
 from n32verify.engines.tamarin.vocabulary import Vocabulary
 from n32verify.protocol.terms import App, Term, Var
@@ -17,25 +18,56 @@ def contents(term: Term, words: Vocabulary) -> list[Term]:
     ]
 
 
-def carried_by(
-    messages: Iterable[Term], words: Vocabulary, through: Callable[[App], bool] = lambda _: True
-) -> list[Term]:
-    """The messages, and each part that some keys or exponents would get out of them."""
-    found: dict[Term, None] = {}
-    pending = list(messages)
-    while pending:
-        term = pending.pop()
-        if term not in found:
-            found[term] = None
-            if isinstance(term, App) and through(term):
-                is_open = words.signature.is_transparent(term.symbol) or is_power(term)
-                pending += term.args if is_open else contents(term, words)
-    return list(found)
+def carried_by(messages: Iterable[Term], words: Vocabulary, exponents: bool = False) -> list[Term]:
+    """The messages, and each part that keys or inverses would get out of them. Exponents, if asked."""
+
+    def parts(term: App) -> Sequence[Term]:
+        if is_power(term):
+            return term.args if exponents else term.args[:1]
+        return term.args if words.signature.is_transparent(term.symbol) else contents(term, words)
+
+    return _closure(messages, parts)
 
 
 def in_clear(messages: Iterable[Term], words: Vocabulary) -> list[Term]:
     """The messages, and the parts that need no key."""
-    return carried_by(messages, words, through=lambda term: words.signature.is_transparent(term.symbol))
+    return _closure(messages, lambda term: term.args if words.signature.is_transparent(term.symbol) else ())
+
+
+def _closure(terms: Iterable[Term], parts: Callable[[App], Sequence[Term]]) -> list[Term]:
+    found: dict[Term, None] = {}
+    pending = list(terms)
+    while pending:
+        term = pending.pop()
+        if term not in found:
+            found[term] = None
+            pending += parts(term) if isinstance(term, App) else ()
+    return list(found)
+
+
+class Flows:
+    """Follows variables through states, starts and stores, to the messages that carry them."""
+
+    def __init__(self, rules: Sequence[Rule], words: Vocabulary) -> None:
+        self._words = words
+        self._places = {("Out", 0)}
+        while True:
+            places = {
+                (fact.name, at)
+                for rule in rules
+                if (passed := self.passed_on(rule))
+                for fact in rule.premises
+                for at, term in enumerate(fact.terms)
+                if passed.intersection(carried_by([term], words))
+            }
+            if places <= self._places:
+                break
+            self._places |= places
+
+    def passed_on(self, rule: Rule) -> set[Term]:
+        """The variables of the rule that a message may carry, now or later."""
+        terms = (t for f in rule.conclusions for at, t in enumerate(f.terms) if (f.name, at) in self._places)
+        return {term for term in carried_by(terms, self._words) if isinstance(term, Var)}
 
 
 class Overlaps:

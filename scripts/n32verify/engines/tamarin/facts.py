@@ -42,4 +42,4 @@ class Formula:
     about: str
     lines: tuple[str, ...]
     exists_trace: bool = False
-    is_sources: bool = False
+    attribute: str = ""

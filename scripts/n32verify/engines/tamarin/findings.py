@@ -44,7 +44,7 @@ class _Results:
     def finding(self, prop: Property) -> Finding:
         lemmas = list(self._theory.lemmas[prop.id].values())
         reaches = self._theory.reachability[prop.id]
-        helpers = [self._theory.helper] if self._theory.helper else []
+        helpers = self._theory.helpers
         for lemma in (*helpers, *lemmas, *(reach.lemma for reach in reaches if reach.lemma)):
             if not self._result(lemma):
                 return Finding(Answer.ERROR, detail=f"Tamarin gave no result for the lemma {lemma.name}.")

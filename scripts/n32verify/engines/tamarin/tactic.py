@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from n32verify.engines.tamarin.exposure import carried_by, in_clear
+from n32verify.engines.tamarin.exposure import Flows, carried_by, in_clear
 from n32verify.engines.tamarin.facts import Rule
-from n32verify.engines.tamarin.solving import stem, unknowns
+from n32verify.engines.tamarin.solving import is_fresh, stem, unknowns
 from n32verify.engines.tamarin.vocabulary import Vocabulary
 from n32verify.protocol.terms import App, Term, Text, subterms
 
 _NO_KNOWLEDGE_GOAL = 'not isFactName "KUFact"'
-_WIDEST_CHOICES = 64
+_WIDEST_CHOICES = 54
 
 
 @dataclass(frozen=True)
@@ -22,12 +22,12 @@ class Priority:
     """A goal has this priority if it passes any of them."""
 
 
-def priorities(
+def tactics(
     rules: Sequence[Rule],
     words: Vocabulary,
     fresh_words: Mapping[str, set[str]],
     looping_stores: Sequence[str],
-) -> list[Priority]:
+) -> dict[str, list[Priority]]:
     """Goals that can end a branch come first. Symbols are told apart by their use, not by their names."""
     secrets = sorted({word for name in _secret_names(rules, words) for word in fresh_words[name]})
     kinds = _Kinds(rules, words)
@@ -39,17 +39,32 @@ def priorities(
         tests = tuple(f'isInFactTerms "^{pattern}{rest}"' for pattern in patterns)
         return [Priority(about, tests)] if tests else []
 
-    loops = "".join(f"|^!?{words.fact('Store', store)}\\(" for store in looping_stores)
-    return [
-        Priority("States, starts and claims.", (f'{_NO_KNOWLEDGE_GOAL} & not regex "^splitEqs{loops}"',)),
+    def unless(*starts: str) -> tuple[str, ...]:
+        """A test for the goals other than knowledge, but for those that start in one of these ways."""
+        return (_NO_KNOWLEDGE_GOAL + "".join(f'\n  & not regex "^{start}"' for start in starts),)
+
+    loops = [f"!?{words.fact('Store', store)}\\(" for store in looping_stores]
+    late = _stores_of_bystanders(rules, words)
+    choices = ["Honest", *(f"!{store}\\(" for store in late)] if late else []
+    first = [
+        Priority("Earlier rules of a session.", unless(r"(splitEqs|!Many_|\()", *choices, *loops)),
+        Priority("Starts, and the lemma's cases.", unless("splitEqs", *choices, *loops)),
         *knowing("Secret names.", secrets, r"(\.\d+)?$"),
         *knowing("Diffie-Hellman secrets.", ["exp"], r"\([^(]*,Mult\((~[\w.]+,?)+\)"),
-        *knowing("Signatures.", map(words.function, kinds.signatures), r"\("),
-        *knowing("Keys that depend on a name.", map(words.function, kinds.keys), r"\(.*~"),
+    ]
+    signatures = knowing("Signatures.", map(words.function, kinds.signatures), r"\(")
+    keys = knowing("Keys, unless constant.", map(words.function, kinds.keys), r"(?=\().*[(,][~\w.]+[,)]")
+    peers = Priority("Peers, and entries that several rules put.", unless("splitEqs", *loops))
+    messages = [
         *knowing("MACs.", map(words.function, kinds.macs), r"\("),
         *knowing("Ciphertexts.", map(words.function, kinds.ciphertexts), r"\("),
-        Priority("The variants of powers, and loops. What is public comes last.", (_NO_KNOWLEDGE_GOAL,)),
     ]
+    last = Priority("The variants of powers, and loops. What is public comes last.", unless())
+    # Where a run is sought, its messages say who the peers are. A wrong guess would take a whole proof.
+    return {
+        "secrets_first": [*first, *signatures, *keys, peers, *messages, last],
+        "honest_run": [*first, *messages, *signatures, peers, *keys, last],
+    }
 
 
 def _sent(rules: Iterable[Rule]) -> list[Term]:
@@ -64,6 +79,26 @@ def _secret_names(rules: Sequence[Rule], words: Vocabulary) -> set[str]:
         made = {fact.terms[0] for rule in script for fact in rule.premises if fact.name == "Fr"}
         found |= {stem(name) for name in unknowns(*made.difference(in_clear(_sent(script), words)))}
     return found
+
+
+def _stores_of_bystanders(rules: Sequence[Rule], words: Vocabulary) -> list[str]:
+    """Stores with several writers, where a lookup yields only public names that are not sent on.
+
+    Asking early who put such an entry repeats the proof for each writer. Any other value must be traced
+    at once: while its origin is open it could be any secret, and the search would not end.
+    """
+    flows, secrets = Flows(rules, words), _secret_names(rules, words)
+    can_wait: dict[str, bool] = {}
+    for rule in rules:
+        for fact in rule.premises:
+            if fact.is_branching and fact.persistent and fact.step is not None:
+                traced = (t for f in rule.premises if f.name != "In" and not f.is_branching for t in f.terms)
+                found = set(unknowns(*fact.terms)).difference(unknowns(*traced))
+                idle = all(
+                    is_fresh(v) and stem(v) not in secrets for v in found
+                ) and not found & flows.passed_on(rule)
+                can_wait[fact.name] = can_wait.get(fact.name, True) and idle
+    return [store for store, waits in can_wait.items() if waits]
 
 
 class _Kinds:

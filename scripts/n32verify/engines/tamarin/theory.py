@@ -12,7 +12,8 @@ from n32verify.engines.tamarin.program import compile_problem
 from n32verify.engines.tamarin.restrictions import restrictions
 from n32verify.engines.tamarin.rules import RuleWriter
 from n32verify.engines.tamarin.spelling import WIDTH, comment
-from n32verify.engines.tamarin.tactic import priorities
+from n32verify.engines.tamarin.tactic import tactics
+from n32verify.engines.tamarin.unsent import with_unsent_exponents
 from n32verify.engines.tamarin.vocabulary import Vocabulary
 from n32verify.engines.templating import model_templates
 from n32verify.protocol.problem import Problem
@@ -37,7 +38,12 @@ class Theory:
         claims = Claims(self.program, self.words)
         written = RuleWriter(self.program, self.words, claims).rules()
         self.digests = Digests(written, self.words)
-        self.rules, self.helper = with_sources([self.digests.abbreviate(r) for r in written], self.words)
+        rules, sources = with_sources([self.digests.abbreviate(rule) for rule in written], self.words)
+        # Following a name back through a loop would not end.
+        self.rules, unsent = (
+            (rules, None) if self.program.looping_stores else with_unsent_exponents(rules, self.words)
+        )
+        self.helpers = [lemma for lemma in (sources, unsent) if lemma]
         self._digest_notes = self._name_digests(written)
         self.restrictions = restrictions(self.rules, problem.protocol.stores, self.words)
         self.lemmas = {prop.id: claims.lemmas(prop) for prop in problem.properties}
@@ -90,9 +96,9 @@ class Theory:
                 digests=wrap("  " + ", ".join(digests)),
                 equations=_listing(equations),
                 macros=_listing(macros),
-                priorities=priorities(self.rules, words, printer.fresh_words, self.program.looping_stores),
+                tactics=tactics(self.rules, words, printer.fresh_words, self.program.looping_stores),
                 sections=sections,
-                helper=self.helper,
+                helpers=self.helpers,
                 restrictions=self.restrictions,
                 properties=[(prop, list(self.lemmas[prop.id].values())) for prop in problem.properties],
                 reachability=list(dict.fromkeys(filter(None, reachable))),
@@ -114,7 +120,7 @@ class Theory:
 def statement(keyword: str, formula: Formula) -> str:
     """A lemma or a restriction as the theory has it."""
     lines = "\n   ".join(part for line in formula.lines for part in wrap(line, WIDTH - 4))
-    name = f"{formula.name} [sources]" if formula.is_sources else formula.name
+    name = f"{formula.name} [{formula.attribute}]" if formula.attribute else formula.name
     return f'{keyword} {name}:{" exists-trace" * formula.exists_trace}\n  "{lines}"'
 
 
