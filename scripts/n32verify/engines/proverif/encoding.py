@@ -6,10 +6,12 @@ from n32verify.engines.proverif.exposure import exposure
 from n32verify.engines.proverif.names import Names
 from n32verify.engines.proverif.processes import processes
 from n32verify.engines.proverif.queries import Queries, Query, queries
-from n32verify.engines.proverif.shortcuts import hints, unsent_functions
+from n32verify.engines.proverif.shortcuts import hints, postponed_powers, unsent_functions
 from n32verify.engines.proverif.symbols import Section, symbol_sections
 from n32verify.engines.templating import model_templates
 from n32verify.protocol.problem import Problem
+from n32verify.protocol.scenarios import Timing
+from n32verify.protocol.steps import New, Put, Step
 
 _INDENT = "  "
 
@@ -42,9 +44,15 @@ class Encoding:
             sections=[section for section in sections if section.lines],
             queries=self._query_lines(),
             hints=hints(protocol, names, exposed),
+            postponed=postponed_powers(names, has_late_leaks=self._has_late_leaks()),
             processes=[process.text for process in self.processes.values()],
             main=layout.code(roots or "0", _INDENT),
         )
+
+    def _has_late_leaks(self) -> bool:
+        problem = self.problem
+        made = ((role, s) for role, s in problem.protocol.steps(Step) if isinstance(s, New | Put))
+        return any(problem.leak_of(role, step) is Timing.AFTER for role, step in made)
 
     def _header(self) -> list[str]:
         """The paragraphs of the opening comment."""

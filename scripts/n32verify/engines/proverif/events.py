@@ -86,7 +86,7 @@ class Events:
         for store in (store.name for store in self._protocol.stores):
             if store in self._unique_stores:
                 meaning = f"No key passes `unique {store}` twice."
-                found.append(Restriction(meaning, self._one_stamp(self.unique(store), "key")))
+                found.append(Restriction(meaning, self._unique_key(store)))
             if store in self.taken_stores:
                 meaning = f"An entry of `{store}` is taken at most once."
                 found.append(Restriction(meaning, self._one_stamp(self.take(store), "serial")))
@@ -99,6 +99,17 @@ class Events:
         what, first, second = map(self._names.variable, (subject, "stamp1", "stamp2"))
         both = f"event({event}({what}, {first})) && event({event}({what}, {second}))"
         return code(f"restriction {', '.join(typed((what, first, second)))}; {both} ==> {first} = {second}.")
+
+    def _unique_key(self, store: str) -> str:
+        event = self.unique(store)
+        if not self._names.has_powers:
+            return self._one_stamp(event, "key")
+        # ProVerif matches a premise letter by letter, but reads `<>` modulo Diffie-Hellman.
+        key1, key2, first, second = bound = [*map(self._names.variable, ("key1", "key2", "stamp1", "stamp2"))]
+        both = f"event({event}({key1}, {first})) && event({event}({key2}, {second}))"
+        return code(
+            f"restriction {', '.join(typed(bound))}; {both} ==> {key1} <> {key2} || {first} = {second}."
+        )
 
     def _taken_or_leaked(self, store: str) -> str:
         serial, stamp = map(self._names.variable, ("serial", "stamp"))

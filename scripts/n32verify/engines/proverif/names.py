@@ -10,7 +10,7 @@ from n32verify.protocol.model import Protocol, Role
 from n32verify.protocol.patterns import bound_by
 from n32verify.protocol.signature import Destructor, Macro
 from n32verify.protocol.steps import New
-from n32verify.protocol.terms import GENERATOR, Term, Text, subterms, variables
+from n32verify.protocol.terms import GENERATOR, POWER, App, Term, Text, subterms, variables
 
 _KEYWORDS = """
     among axiom channel choice clauses const def diff do elimtrue else equation equivalence event expand fail
@@ -43,6 +43,7 @@ class Names:
         self._makers = {step.variable: role.name for role, step in reversed(list(protocol.steps(New)))}
         self.terms = tuple(subterms(*_terms(protocol)))
         """Every term that the description writes."""
+        self.has_powers = any(isinstance(term, App) and term.symbol == POWER for term in self.terms)
         self.strings = tuple(term.value for term in self.terms if isinstance(term, Text))
         self.symbol(GENERATOR.symbol)
         for symbol in protocol.signature:

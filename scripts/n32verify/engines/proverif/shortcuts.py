@@ -1,14 +1,16 @@
-"""Two ways to spare ProVerif work. Neither can make it prove too much, even if `exposure` were wrong."""
+"""Ways to spare ProVerif work. None can make it prove too much, even if `exposure` were wrong."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
+from n32verify.engines.proverif.layout import code
 from n32verify.engines.proverif.names import Names
+from n32verify.engines.proverif.syntax import typed
 from n32verify.protocol import steps
 from n32verify.protocol.model import Protocol
 from n32verify.protocol.scenarios import Timing
-from n32verify.protocol.terms import App, Name, Term, Text, subterms
+from n32verify.protocol.terms import GENERATOR, App, Name, Term, Text, subterms
 
 
 def hints(protocol: Protocol, names: Names, exposed: Mapping[Term, Timing]) -> list[str]:
@@ -26,6 +28,26 @@ def hints(protocol: Protocol, names: Names, exposed: Mapping[Term, Timing]) -> l
             until = " phase 0" if timing is Timing.AFTER else ""
             lines.append(f"not attacker(new {names.within(role).variable(step.variable)}){until}.")
     return lines
+
+
+def postponed_powers(names: Names, *, has_late_leaks: bool) -> list[str]:
+    """`noselect` changes only the order of resolution. A starred variable matches any term, and another
+    matches only a variable."""
+    if not names.has_powers:
+        return []
+    g, exp = names.symbol(GENERATOR.symbol), names.power
+    x, y = names.variable("x"), names.variable("y")
+    powers = [
+        ((x,), f"{exp}({g}, {x})"),
+        ((x, y), f"{exp}({x}, *{y})"),
+        ((x, y), f"{exp}({exp}({g}, {x}), *{y})"),
+        ((x, y), f"{exp}({exp}({g}, *{y}), {x})"),
+    ]
+    return [
+        code(f"noselect {', '.join(typed(bound))}; attacker({power}){phase} [ignoreAFewTimes].")
+        for phase in ((" phase 0", " phase 1") if has_late_leaks else ("",))
+        for bound, power in powers
+    ]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from n32verify.engines.proverif.shortcuts import Unsent
 from n32verify.engines.proverif.syntax import call, term_text, typed
 from n32verify.protocol.problem import Problem
 from n32verify.protocol.signature import Destructor, Function, Macro
-from n32verify.protocol.terms import GENERATOR, POWER, App, Term, Text, show, variables
+from n32verify.protocol.terms import GENERATOR, App, Term, Text, show, variables
 
 _WHY_DATA = """No role sends the results of these one-way functions, and none leaks: the attacker has one only
     by computing it. So [data], which lets it take them apart, tells it nothing, and shortens the search."""
@@ -23,12 +23,11 @@ class Section:
 
 def symbol_sections(problem: Problem, names: Names, unsent: Mapping[str, Unsent]) -> list[Section]:
     signature = problem.protocol.signature
-    has_powers = any(isinstance(term, App) and term.symbol == POWER for term in names.terms)
-    functions = [f for f in signature.functions if not (has_powers and f.name == GENERATOR.symbol)]
+    functions = [f for f in signature.functions if not (names.has_powers and f.name == GENERATOR.symbol)]
     primitives = [_function(names, f) for f in functions if not f.transparent and f.name not in unsent]
     derivations = [line for f in functions if f.name in unsent for line in _unsent(names, f, unsent[f.name])]
     return [
-        Section("Diffie-Hellman", _diffie_hellman(names) if has_powers else []),
+        Section("Diffie-Hellman", _diffie_hellman(names) if names.has_powers else []),
         Section("Strings", [_string(names, value) for value in names.strings]),
         Section("Messages", [_function(names, f) for f in functions if f.transparent]),
         Section("Primitives", primitives + [_destructor(names, rule) for rule in problem.destructors]),
