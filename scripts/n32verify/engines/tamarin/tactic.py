@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from n32verify.engines.tamarin.exposure import Flows, carried_by, in_clear
+from n32verify.engines.tamarin.exposure import Flows, carried_by, contents, in_clear
 from n32verify.engines.tamarin.facts import Rule
 from n32verify.engines.tamarin.solving import is_fresh, stem, unknowns
 from n32verify.engines.tamarin.vocabulary import Vocabulary
@@ -120,10 +120,14 @@ class _Kinds:
                 return signature.is_transparent(term.symbol) or term.symbol.startswith("#")
             return isinstance(term, Text)
 
-        keying = {a.symbol for c in calls if c.symbol in sealing for a in c.args if isinstance(a, App)}
-        keying |= {call.symbol for call in calls if len(call.args) > 1 or not is_transcript(call.args[0])}
+        locks = (a for c in calls if c.symbol in sealing for a in c.args if a not in contents(c, words))
+        locking = {lock.symbol for lock in locks if isinstance(lock, App)}
+        deriving = {call.symbol for call in calls if len(call.args) > 1 or not is_transcript(call.args[0])}
         others = [f for f in used if f.name not in sealing | signing]
+        # A function of one argument that is sent makes public keys or digests, which can wait.
+        sent = [f.name for f in others if f.name in carried and len(f.parameters) > 1]
         self.ciphertexts = [f.name for f in used if f.name in sealing]
         self.signatures = [f.name for f in used if f.name in signing]
-        self.keys = [f.name for f in others if f.name not in carried and f.name in keying]
-        self.macs = [f.name for f in others if f.name in carried and len(f.parameters) > 1]
+        self.keys = [f.name for f in others if f.name not in carried and f.name in deriving | locking]
+        self.keys += [symbol for symbol in sent if symbol in locking]
+        self.macs = [symbol for symbol in sent if symbol not in locking]

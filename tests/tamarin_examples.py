@@ -1,0 +1,108 @@
+"""Runs Tamarin on small descriptions, and replays its attacks."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from n32verify.engines.interface import Answer, Output
+from n32verify.engines.tamarin import Tamarin
+from n32verify.language.suite import Suite
+from n32verify.resources import SHIPPED
+from n32verify.traces.construction import trace_from
+from proverif_examples import problem_of
+
+RECORDINGS = Path(__file__).parent / "engines" / "tamarin" / "recorded"
+
+REQUEST = """
+store keys
+setup:
+  new public id
+  new k
+  put keys[id] = k
+  start client(id, k)
+role client(id, k):
+  new n
+  begin executed(k, n)
+  send seal(k, id, n)
+role server:
+  receive id, sealed
+  read keys[id] as k
+  n = open(k, id, sealed)
+  end executed(k, n)
+  send n
+"""
+
+ALGEBRA = """
+role keeper:
+  new public x, y
+  new AppData1
+  secret AppData1
+  receive Y
+  check root: (Y^x)^y == g
+  send AppData1
+"""
+
+RECORDED = {
+    "request": (REQUEST, {"agree": "holds", "injective": "replay"}),
+    "algebra": (ALGEBRA, {"secret": "disclosure"}),
+}
+
+
+def run(theory, folder):
+    prover = Tamarin()
+    (folder / "theory.spthy").write_text(theory, encoding="utf-8")
+    done = subprocess.run(
+        [prover.executable, *prover.arguments("theory.spthy")],
+        cwd=folder,
+        env={**os.environ, "LC_ALL": "C.UTF-8"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        timeout=120,
+    )
+    written = (folder / name for name in prover.output_files)
+    return Output(done.returncode, done.stdout, {p.name: p.read_text("utf-8") for p in written if p.exists()})
+
+
+def verdicts(problem, output):
+    """By property: the kind of the replayed attack, `holds`, `unreachable`, or the answer with its cause."""
+    findings = Tamarin().read(problem, output)
+    found = {}
+    for prop in problem.properties:
+        finding = findings[prop.id]
+        if finding.answer is Answer.BROKEN:
+            found[prop.id] = str(trace_from(problem, prop, finding.witness).kind)
+        elif finding.answer in (Answer.HOLDS, Answer.UNREACHABLE):
+            found[prop.id] = str(finding.answer)
+        else:
+            found[prop.id] = f"{finding.answer}: {finding.detail}"
+    return found
+
+
+def decide(problem, folder):
+    return verdicts(problem, run(Tamarin().generate(problem), folder))
+
+
+def recorded_problem(suite, name):
+    return problem_of(suite, *RECORDED[name])
+
+
+def recorded_output(name):
+    text, traces = ((RECORDINGS / f"{name}{suffix}").read_text("utf-8") for suffix in (".txt", ".json"))
+    return Output(0, text, {"traces.json": traces})
+
+
+def record(name):
+    """Keeps the output whole, and the traces without their indentation."""
+    with TemporaryDirectory() as folder:
+        output = run(Tamarin().generate(recorded_problem(Suite(SHIPPED), name)), Path(folder))
+    traces = json.dumps(json.loads(output.files["traces.json"]), separators=(",", ":"))
+    (RECORDINGS / f"{name}.txt").write_text(output.text, encoding="utf-8")
+    (RECORDINGS / f"{name}.json").write_text(traces + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    for name in RECORDED:
+        record(name)
