@@ -167,6 +167,18 @@ OWN_CASES = {
     "a transcript under a secret key": (transcript("k"), KEPT, {}),
     "a transcript under a leaked key": (transcript("k", leak="send k"), DISCLOSED, {}),
     "a transcript's MAC needs no key to be copied": (transcript('"public"'), DISCLOSED, {}),
+    "a transcript both sent and abbreviated": (
+        transcript("k", leak="receive derive(k, flight)\n  send k").replace(
+            "receive derive", 'send hmac("other", hash(flight))\n  receive derive'
+        ),
+        KEPT,
+        {},
+    ),
+    "a power that nothing uses": (
+        keeper("new x", "receive Y", "unused = Y^x", "send AppData1"),
+        DISCLOSED,
+        {},
+    ),
     "a derived key that is sent hides nothing": (
         transcript("hash(k)", leak="send hash(k)"),
         DISCLOSED,

@@ -82,6 +82,19 @@ def test_the_key_schedule_stays_and_the_transcript_is_abbreviated(suite):
     assert "transcript = transcript_of" in text
 
 
+def test_a_transcript_in_two_forms_has_two_names(suite):
+    body = """
+role r:
+  new k, a, b, c, AppData1
+  secret AppData1
+  flight = ("hello", a, b, c, "suite", hmac(k, (a, b, "binder")))
+  send flight, hmac(k, hash(flight)), hmac("public", hash(flight))
+"""
+    text = Tamarin().generate(problem_of(suite, body, ["secret"]))
+    names = re.findall(r"^    (\w+) =", text, re.MULTILINE)
+    assert sorted(names) == ["flight", "flight_2", "flight_3"]
+
+
 @given(st.lists(st.text(max_size=5), unique=True))
 def test_strings_stay_distinct_whatever_their_case(strings):
     namespace = Namespace()

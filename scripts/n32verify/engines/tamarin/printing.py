@@ -10,7 +10,7 @@ from n32verify.engines.tamarin.spelling import WIDTH, Namespace, comment, identi
 from n32verify.engines.tamarin.vocabulary import Vocabulary
 from n32verify.protocol import steps
 from n32verify.protocol.signature import Destructor, Macro
-from n32verify.protocol.terms import NEUTRAL, App, Term, Text, Var, match, subterms, variables
+from n32verify.protocol.terms import NEUTRAL, POWER, App, Term, Text, Var, match, subterms, variables
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,7 @@ class _Scope:
         macros: Sequence[str] | None = None,
     ) -> None:
         self._printer, self._namespace, self._names, self._macros = printer, namespace, names, macros
+        self._namesakes: dict[str, dict[Term, int]] = {}
         self.bindings: dict[Term, str] = {}
 
     def facts(self, opening: str, facts: Sequence[Fact], closing: str) -> list[str]:
@@ -115,7 +116,10 @@ class _Scope:
             return FRESH + word if is_fresh(term) else word
         if name is None or not isinstance(term, App) or not term.args:
             return self._spell(term)
-        word = self._namespace.word(name, identifier(name))
+        # One transcript can be abbreviated in two ways, and each needs a word of its own.
+        namesakes = self._namesakes.setdefault(name, {})
+        serial = namesakes.setdefault(term, len(namesakes))
+        word = self._namespace.word((name, serial) if serial else name, identifier(name))
         if term not in self.bindings:
             self.bindings[term] = f"{word} = {self._spell(term)}"
         return word
@@ -123,6 +127,7 @@ class _Scope:
     def _spell(self, term: Term) -> str:
         words = self._printer.words
         if term is NEUTRAL:
+            self._printer.symbols.add(POWER)
             return "DH_neutral"
         if not isinstance(term, App) or not term.args:
             return words.atom(term)
