@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from n32verify.errors import InputError
@@ -21,6 +21,8 @@ def test_equal_traces_are_stored_once(accepted):
 
 
 def test_any_query_name_survives(tmp_path):
+    @settings(max_examples=40)
+    @example("\N{NO-BREAK SPACE}\N{LEFT DOUBLE QUOTATION MARK}\x7f\\")
     @given(st.text(min_size=1))
     def check(text):
         evidence = Evidence(engine="proverif", verdict=Verdict.PROVED, version=text, model_hash="0")

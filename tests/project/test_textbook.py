@@ -6,6 +6,7 @@ import n32verify
 from n32verify.resources import SHIPPED
 
 PROPERTIES = {"alice-authentic", "bob-authentic", "alice-secret", "bob-secret"}
+SETTINGS = n32verify.Settings(timeout=90)
 BROKEN = {"nspk": {"alice-authentic", "bob-secret"}, "nspk/lowe": set(), "dh": PROPERTIES, "dh/signed": set()}
 
 
@@ -18,7 +19,9 @@ BROKEN = {"nspk": {"alice-authentic", "bob-secret"}, "nspk/lowe": set(), "dh": P
     ],
 )
 def test_the_published_verdicts(engine, holds):
-    outcome = n32verify.verify(*BROKEN, suite=SHIPPED, scenarios=["no-leak"], engines=[engine])
+    outcome = n32verify.verify(
+        *BROKEN, suite=SHIPPED, scenarios=["no-leak"], engines=[engine], settings=SETTINGS
+    )
     assert {(each.cell.model, each.cell.property): each.verdict for each in outcome.results} == {
         (model, name): "attack" if name in broken else holds
         for model, broken in BROKEN.items()
