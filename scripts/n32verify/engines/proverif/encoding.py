@@ -23,7 +23,8 @@ class Encoding:
         self.events = Events(problem, self.names)
         self.processes = processes(problem, self.names, self.events)
         self.queries = queries(problem, self.names, self.events)
-        self.restrictions = self.events.restrictions()
+        # ProVerif refuses a restriction that no query uses.
+        self.restrictions = self.events.restrictions() if self.queries else []
 
     def text(self) -> str:
         protocol, names = self.problem.protocol, self.names
