@@ -28,9 +28,9 @@ setup free:
 role reduc "(* party" (bitstring):
   read table[bitstring] as x
   receive query(then, else), _, net, a, a_1, str_a_b, time
+  check differ: {left} != {right}
   new AppData1
   secret AppData1
-  check differ: {left} != {right}
   send seal(letfun(then, {key}), "*)", AppData1)
 """
 
