@@ -20,8 +20,18 @@ help: ## List the targets
 verify: $(RUN) ## Verify the five options with the engines that are installed
 	@$(N32VERIFY) verify $(OPTIONS) $(ARGS)
 
-verify-all: $(RUN) ## Verify every model
-	@$(N32VERIFY) verify $(ARGS)
+verify-all: $(RUN) ## Verify every model, then the recorded threats and mutants
+	@status=0; \
+	$(N32VERIFY) verify $(ARGS) || status=$$?; \
+	$(N32VERIFY) threats --engine embedded || status=$$?; \
+	$(N32VERIFY) mutate || status=$$?; \
+	exit $$status
+
+threats: $(RUN) ## Find the smallest sets of leaks that break the five options
+	@$(N32VERIFY) threats $(OPTIONS) $(ARGS)
+
+mutate: $(RUN) ## See which properties notice small faults in the five options
+	@$(N32VERIFY) mutate $(OPTIONS) $(ARGS)
 
 accept: $(RUN) ## Record today's verdicts and attacks in expected/
 	@$(N32VERIFY) accept $(ARGS)

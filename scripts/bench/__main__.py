@@ -12,6 +12,7 @@ from bench.provers import against_reference, cold_run
 from bench.scaling import runner_scaling
 from bench.search import search_speed
 from bench.session import Session
+from bench.threats import threat_sweep
 from bench.warm import warm_run
 from n32verify.errors import InputError
 from n32verify.language.suite import Suite
@@ -25,6 +26,7 @@ SECTIONS: dict[str, Callable[[Session], Iterator[str]]] = {
     "warm": warm_run,
     "search": search_speed,
     "scaling": runner_scaling,
+    "threats": threat_sweep,
 }
 _DEFAULT_SCENARIO = "late-leak"
 

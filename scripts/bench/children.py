@@ -4,6 +4,7 @@ import json
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,31 @@ def _decide(problems: list[Problem], copies: int, bound: int) -> dict[str, float
     }
 
 
+def _threats(problems: list[Problem], root: Path, is_exhaustive: bool) -> dict[str, Any]:
+    """The search's verdict on every point and property of one model, swept or asked one by one."""
+    from n32verify.analyses.deciding import Decider
+    from n32verify.analyses.threats.frontier import Frontier
+    from n32verify.analyses.threats.lattice import every_point
+    from n32verify.analyses.threats.space import Space
+    from n32verify.analyses.threats.sweep import exhaustive, sweep
+    from n32verify.runner.settings import Settings
+
+    space = Space(Suite(root).load(problems[0].protocol.id))
+    decider = Decider(Settings(use_cache=False))
+    cells = [(prop, point) for prop in space.properties for point in every_point(len(space.axes))]
+    if is_exhaustive:
+        verdicts = exhaustive(space, "embedded", decider)
+        return {"jobs": space.size, "verdicts": [verdicts[cell] for cell in cells]}
+    frontier = Frontier(space)
+    sweep([frontier], (), decider)
+    limits = {point for prop in space.properties for point in frontier.limits(prop)}
+    return {
+        "jobs": len(frontier.probes),
+        "prover_points": min(len(limits), space.prover_allowance),
+        "verdicts": [frontier.standing(*cell).verdict for cell in cells],
+    }
+
+
 def command(work: str, root: Path, problems: list[Problem], **arguments: float) -> list[str]:
     scenarios: dict[str, list[str]] = {}
     for problem in problems:
@@ -60,7 +86,11 @@ def _main(work: str, arguments: str, root: str, scenarios: str) -> None:
     suite = Suite(Path(root))
     chosen = json.loads(scenarios).items()
     problems = [p for model, ids in chosen for p in suite.load(model).problems if p.scenario.id in ids]
-    works: dict[str, Any] = {"search": _search, "decide": _decide}
+    works: dict[str, Any] = {
+        "search": _search,
+        "decide": _decide,
+        "threats": partial(_threats, root=Path(root)),
+    }
     print(json.dumps(works[work](problems, **json.loads(arguments))))
 
 

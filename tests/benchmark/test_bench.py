@@ -54,3 +54,9 @@ def test_scaling_runs_ten_times_the_jobs_without_any_prover(small_suite, monkeyp
 def test_a_missing_reference_folder_is_bad_input(tmp_path, capsys):
     assert main([str(tmp_path / "absent")]) == 2
     assert "is not a folder" in capsys.readouterr().err
+
+
+def test_the_sweep_of_leaks_is_measured_against_the_exhaustive_one(small_suite, monkeypatch, capsys):
+    monkeypatch.setenv("PATH", "")
+    assert main([small_suite, "--section=threats"]) == 0
+    assert "| sealed | 3 | 2 | 1 |" in capsys.readouterr().out

@@ -42,11 +42,11 @@ def mutate(
     from n32verify.gate.acceptance import check_writable
     from n32verify.gate.engine_choice import choose_engines
     from n32verify.language.suite import Suite
-    from n32verify.report.analysis import print_ending
     from n32verify.report.console import open_console
     from n32verify.report.mutants.pages import FILES, write_mutants
     from n32verify.report.mutants.terminal import print_mutants, print_summary
     from n32verify.report.mutants.view import MutantView
+    from n32verify.report.terminal_analysis import print_ending
     from n32verify.report.terminal_progress import showing_progress
     from n32verify.runner.catalog import EMBEDDED
 

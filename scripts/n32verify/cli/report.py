@@ -20,6 +20,7 @@ def report(
     from n32verify.gate.recorded import recorded_outcome
     from n32verify.gate.selection import find_suite
     from n32verify.report import wording
+    from n32verify.report.analysis import with_analysis_remarks
     from n32verify.report.console import open_console, say, say_unwrapped
     from n32verify.report.dossier.writing import document_section
     from n32verify.report.folder import INDEX, clear_reports
@@ -27,6 +28,7 @@ def report(
     from n32verify.report.terminal import print_remarks
 
     outcome = recorded_outcome(find_suite(suite, models or ()), models or ())
+    outcome = with_analysis_remarks(outcome)
     console = open_console()
     print_remarks(console, outcome.remarks)
     if outcome.status:

@@ -38,8 +38,8 @@ def threats(
     from n32verify.gate.acceptance import check_writable
     from n32verify.gate.engine_choice import choose_engines
     from n32verify.language.suite import Suite
-    from n32verify.report.analysis import print_ending
     from n32verify.report.console import open_console
+    from n32verify.report.terminal_analysis import print_ending
     from n32verify.report.terminal_progress import showing_progress
     from n32verify.report.threats.pages import FILES, write_threats
     from n32verify.report.threats.terminal import print_summary, print_threats

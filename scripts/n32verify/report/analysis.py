@@ -1,20 +1,17 @@
 """What the reports of `threats` and `mutate` share."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from rich.console import Console
-
+from n32verify.analyses.mutation.gating import recorded_mutants
+from n32verify.analyses.mutation.record import mutant_records
 from n32verify.analyses.records import Records
+from n32verify.analyses.threats.gating import recorded_threats
+from n32verify.analyses.threats.record import threat_records
 from n32verify.errors import InputError
 from n32verify.gate.outcome import Outcome
-from n32verify.gate.remark import Remark
 from n32verify.language.suite import Model
-from n32verify.report.console import say, say_unwrapped
 from n32verify.report.html.folder import remove_site
-from n32verify.report.terminal import print_remarks
-from n32verify.report.wording import listed
 
 
 @dataclass(frozen=True)
@@ -48,19 +45,14 @@ def recorded_models(outcome: Outcome, records: Records) -> list[Model]:
     return [held[name] for name in records.model_ids if name in held]
 
 
-def print_ending(
-    console: Console, remarks: Sequence[Remark], gated: Sequence[str], written: Sequence[Path], page: Path
-) -> None:
-    print_remarks(console, remarks)
-    for path in written:
-        say_unwrapped(console, f"Wrote {path}")
-    say_unwrapped(console, f"Report: {page}")
-    if remarks:
-        say(
-            console,
-            f"FAILED: {'; '.join(dict.fromkeys(each.heading for each in remarks))}.",
-            "bold red",
-            hang=2,
-        )
-    elif gated and not written:
-        say(console, f"PASSED: {listed(gated)}, as expected.", "bold green", hang=2)
+def with_analysis_remarks(outcome: Outcome) -> Outcome:
+    """Adds what is out of date in the models' records of threats and mutants."""
+    remarks = list(outcome.remarks)
+    for records, check in (
+        (threat_records(outcome.suite), recorded_threats),
+        (mutant_records(outcome.suite), recorded_mutants),
+    ):
+        for model in recorded_models(outcome, records):
+            if recorded := check(records, model):
+                remarks += recorded[1]
+    return replace(outcome, remarks=tuple(remarks))

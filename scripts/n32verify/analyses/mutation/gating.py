@@ -69,6 +69,8 @@ def mutate_models(
     outcome = MutationOutcome(reviews, remarks)
     for review in reviews:
         model = review.campaign.model
+        if model.id in baselines:
+            lapses[model.id] += _adopt_demonstrations(records, review, baselines[model.id])
         if accept or review.explanations or model.id in baselines:
             outcome.gated.append(model.id)
             remarks += review.faults()
@@ -95,14 +97,19 @@ def recorded_mutants(records: Records, model: Model) -> tuple[Review, list[Remar
         remarks.append(mismatch(model.id, "rerun needed", message, records.advice()))
     if remarks:
         return review, remarks
-    remarks += [*_adopt_exhibits(records, campaign, record), *review.faults()]
+    remarks += _adopt_exhibits(records, campaign, record)
+    review.shown = {name: trace for name, trace in record.shown.items() if name in review.demonstrations}
+    return review, [*remarks, *_adopt_demonstrations(records, review, record), *review.faults()]
+
+
+def _adopt_demonstrations(records: Records, review: Review, record: Record) -> Iterator[Remark]:
     for name, each in review.demonstrations.items():
         if name in record.shown and _replays(each.test, each.test.properties[0], record.shown[name]):
-            review.shown[name] = record.shown[name]
+            if name in review.shown:
+                review.shown[name] = record.shown[name]
         else:
             message = f"no recorded attack bears out the explanation of `{name}`"
-            remarks.append(mismatch(model.id, "trace no longer replays", message, records.advice()))
-    return review, remarks
+            yield mismatch(review.campaign.model.id, "trace no longer replays", message, records.advice())
 
 
 def _adopt_exhibits(records: Records, campaign: Campaign, record: Record) -> Iterator[Remark]:

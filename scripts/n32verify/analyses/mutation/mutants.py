@@ -73,15 +73,19 @@ class Mutator:
         shared = {place.step for each in mutations for place in each.shared if place.role == role.name}
         whole_tuples: dict[str, Term] = {}
         for number, opened in enumerate(self._anatomy.protocol.role(role.name).steps):
-            step = changed(opened, changes[number])
+            step = changed(opened, changes[number]) if number in changes else opened
             if isinstance(step, steps.Let):
                 _note_tuple(opened, step, whole_tuples)
-            elif not isinstance(step, steps.Check):
+            elif whole_tuples and not isinstance(step, steps.Check):
                 step = with_terms(step, lambda term: self._restored(term, whole_tuples))
             if number in shared and isinstance(step, steps.New):
                 yield self._drawn_from_pool(role, step, pools)
             elif number not in removed:
-                yield role.steps[number] if step == opened else replace(step, text=step_text(step))
+                yield (
+                    role.steps[number]
+                    if step is opened or step == opened
+                    else replace(step, text=step_text(step))
+                )
 
     def _restored(self, term: Term, whole_tuples: Mapping[str, Term]) -> Term:
         """Claims and messages keep a transcript whole. Else a property would weaken with the protocol."""

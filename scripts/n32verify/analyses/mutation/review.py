@@ -1,6 +1,6 @@
 """A model's mutants, together with what is written about its survivors."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from n32verify.analyses.records import mismatch
 from n32verify.errors import suggestion
 from n32verify.gate.remark import Remark
 from n32verify.language.suite import Suite
+from n32verify.protocol.problem import Problem
 from n32verify.protocol.properties import AttackKind
 from n32verify.runner.catalog import EMBEDDED, model_hash, text_hash
 from n32verify.runner.results import Result, Verdict
@@ -75,12 +76,12 @@ class Review:
 
 def demonstrate(reviews: Sequence[Review], decider: Decider) -> Iterator[Remark]:
     planned = [(review, name, each) for review in reviews for name, each in review.demonstrations.items()]
-    controls = {model_hash(each.control, EMBEDDED): each.control for _, _, each in planned}
+    controls = {_identity(each.control): each.control for _, _, each in planned}
     problems = [*controls.values(), *(each.test for _, _, each in planned)]
     results = [only for (only,) in decider.answers([(problem, EMBEDDED) for problem in problems])]
     before = dict(zip(controls, results, strict=False))
     for (review, name, each), after in zip(planned, results[len(controls) :], strict=True):
-        control = before[model_hash(each.control, EMBEDDED)]
+        control = before[_identity(each.control)]
         if failed := [r for r in (control, after) if r.verdict in (Verdict.UNKNOWN, Verdict.ERROR)]:
             yield from failure_remarks(failed[0], failed[0].cell._replace(model=review.campaign.model.id))
         elif objection := _objection(each, control, after):
@@ -89,6 +90,10 @@ def demonstrate(reviews: Sequence[Review], decider: Decider) -> Iterator[Remark]
             )
         elif after.trace:
             review.shown[name] = after.trace
+
+
+def _identity(problem: Problem) -> Hashable:
+    return problem.protocol.id, problem.scenario, problem.properties
 
 
 def _objection(demonstration: Demonstration, control: Result, test: Result) -> str:

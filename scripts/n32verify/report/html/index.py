@@ -13,8 +13,10 @@ from n32verify.report.html.sections import (
     requirements_section,
     undecided_section,
 )
+from n32verify.report.mutants.pages import mutants_section
 from n32verify.report.standings import ENGINE_TITLES, Absence
 from n32verify.report.story.wording import listed
+from n32verify.report.threats.pages import threats_section
 from n32verify.report.wording import count, topics
 from n32verify.runner.catalog import ENGINE_NAMES
 
@@ -25,6 +27,8 @@ SECTIONS: tuple[SectionMaker, ...] = (
     requirements_section,
     decisions_section,
     ledger_section,
+    threats_section,
+    mutants_section,
     prover_files_section,
     undecided_section,
 )

@@ -1,0 +1,29 @@
+"""How the output of `threats` and `mutate` ends."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Console
+
+from n32verify.gate.remark import Remark
+from n32verify.report.console import say, say_unwrapped
+from n32verify.report.terminal import print_remarks
+from n32verify.report.wording import listed
+
+
+def print_ending(
+    console: Console, remarks: Sequence[Remark], gated: Sequence[str], written: Sequence[Path], page: Path
+) -> None:
+    print_remarks(console, remarks)
+    for path in written:
+        say_unwrapped(console, f"Wrote {path}")
+    say_unwrapped(console, f"Report: {page}")
+    if remarks:
+        say(
+            console,
+            f"FAILED: {'; '.join(dict.fromkeys(each.heading for each in remarks))}.",
+            "bold red",
+            hang=2,
+        )
+    elif gated and not written:
+        say(console, f"PASSED: {listed(gated)}, as expected.", "bold green", hang=2)

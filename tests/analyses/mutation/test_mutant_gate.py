@@ -1,0 +1,185 @@
+import json
+
+import pytest
+
+from analysis_models import SEARCH, WITH_PROVER, InProcess, headings
+from n32verify.analyses.mutation.gating import mutate_models, recorded_mutants
+from n32verify.analyses.mutation.record import mutant_records
+from n32verify.errors import InputError
+from n32verify.language.suite import Suite
+from n32verify.runner.settings import Settings
+from scratch_suite import HARMLESS, NO_REPLAY, ScratchSuite, command
+
+RECORD, REASONS = "expected/badge.mutants", "lemmas/survivors/badge.toml"
+# A second cache, so that each is redundant beside the other.
+TWICE = (
+    ("  unique seen[code]\n", "  unique seen[code]\n  unique also[code]\n"),
+    ("store seen\n", "store seen\nstore also\n"),
+)
+EXPLAINED = """\
+format = 1
+written_by = "a test"
+
+[[explanation]]
+models = ["badge"]
+mutants = ["reuse/holder/seal.plaintext", "reuse/setup/long-term"]
+reason = "All holders are <b>honest</b>."
+
+[[explanation]]
+models = ["badge"]
+mutants = ["drop-check/door/unique-seen"]
+reason = "The other cache does the same."
+caught_by = "shown"
+with = ["drop-check/door/unique-also"]
+
+[[explanation]]
+models = ["badge"]
+mutants = ["drop-check/door/unique-also"]
+reason = "So does the first."
+"""
+
+
+def run(scratch, engines=SEARCH, names=("badge",), bound=None, **options):
+    decider = InProcess(Settings(bound=bound))
+    return mutate_models(mutant_records(Suite(scratch.root)), names, engines, decider, **options)
+
+
+def recorded(scratch):
+    records = mutant_records(Suite(scratch.root))
+    return recorded_mutants(records, records.suite.load("badge"))
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    suite = ScratchSuite(tmp_path)
+    for edit in (NO_REPLAY, *TWICE):
+        suite.edit(*edit)
+    return suite
+
+
+@pytest.fixture
+def accepted(scratch):
+    scratch.write(REASONS, EXPLAINED)
+    assert not run(scratch, accept=True).remarks
+    return scratch
+
+
+def test_survivors_fail_only_a_gated_model_and_cannot_be_accepted_unexplained(scratch):
+    assert run(scratch).status == 0
+    outcome = run(scratch, accept=True)
+    assert (headings(outcome.remarks), outcome.written) == ({"survivor not explained"}, [])
+
+
+def test_the_record_gives_back_the_run_without_an_engine(accepted):
+    live = run(accepted, names=())
+    review, remarks = recorded(accepted)
+    assert live.status == 0 and not remarks
+    assert list(review.shown) == list(live.reviews[0].shown) == ["drop-check/door/unique-seen"]
+    for name, trial in live.reviews[0].campaign.trials.items():
+        twin = review.campaign.trials[name]
+        assert (twin.fate, twin.catches, twin.exhibit) == (trial.fate, trial.catches, trial.exhibit)
+
+
+@pytest.mark.parametrize(
+    ("edit", "heading", "message"),
+    [
+        (
+            ("reuse/setup/long-term", "reuse/setup/long-trem"),
+            "survivor not explained",
+            "reuse/setup/long-term",
+        ),
+        (('long-term"]', 'long-term", "reuse/door/gone"]'), "explanation out of date", "there is no mutant"),
+        (('long-term"]', 'long-term", "in-clear/holder/badge"]'), "explanation out of date", "is caught"),
+        (
+            ('with = ["drop-check/door/unique-also', 'with = ["gone'),
+            "explanation out of date",
+            "no mutant `gone`",
+        ),
+        (
+            ('with = ["drop-check/door/unique-also"]', 'in_variant = "x"'),
+            "explanation out of date",
+            "no model",
+        ),
+        (
+            ('with = ["drop-check/door/unique-also', 'with = ["reuse/setup/long-term'),
+            "explanation not borne out",
+            "does not catch",
+        ),
+        (
+            ('caught_by = "shown"', 'caught_by = "shown"\nbefore = ["long-term"]'),
+            "explanation not borne out",
+            "without it too",
+        ),
+        (('models = ["badge"]', 'models = ["badge", "gone"]'), "model missing", "is gone"),
+    ],
+)
+def test_a_wrong_explanation_fails_the_gate(accepted, edit, heading, message):
+    accepted.edit(*edit, name=REASONS)
+    outcome = run(accepted, names=())
+    assert outcome.status == 1
+    assert any(each.heading == heading and message in each.message for each in outcome.remarks)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (("format = 1\n", ""), "states no format"),
+        (('caught_by = "shown"\n', ""), "checks nothing without `caught_by`"),
+        (('caught_by = "shown"', 'caught_by = "shwon"'), "did you mean `shown`"),
+        (('"So does the first."', '" "'), "the reason is empty"),
+        (("reuse/holder/seal.plaintext", "drop-check/door/unique-also"), "explained twice"),
+        (('caught_by = "shown"', 'caught_by = "shown"\nafter = ["key"]'), "unknown class `key`"),
+    ],
+)
+def test_a_malformed_explanation_is_bad_input(scratch, edit, message):
+    scratch.write(REASONS, EXPLAINED.replace(*edit))
+    with pytest.raises(InputError, match=message):
+        run(scratch)
+
+
+def test_an_edit_that_changes_no_fate_passes_a_run_but_outdates_the_record(accepted):
+    accepted.edit(*HARMLESS)
+    assert run(accepted).status == 0
+    assert headings(recorded(accepted)[1]) == {"rerun needed"}
+
+
+def test_a_changed_fate_fails_the_gate(accepted):
+    accepted.edit("  unique also[code]\n", "")
+    messages = [each.message for each in run(accepted).remarks if each.heading == "mutants changed"]
+    assert "`drop-check/door/unique-seen` was `survived`, and is `caught`" in messages
+    assert "`drop-check/door/unique-also` is gone" in messages
+
+
+@pytest.mark.parametrize("move", ["door#1 ends", "door#2 ends"], ids=["catch", "demonstration"])
+def test_a_recorded_attack_that_does_not_replay_fails_the_gate(accepted, move):
+    accepted.edit(f"{move} shown", f"{move} other", name=RECORD)
+    assert headings(run(accepted).remarks) == headings(recorded(accepted)[1]) == {"trace no longer replays"}
+
+
+def test_a_provers_catch_stands_in_a_later_run_without_the_prover(tmp_path):
+    scratch = ScratchSuite(tmp_path)
+    scratch.edit(*NO_REPLAY)
+    scratch.write(REASONS, "\n\n".join(EXPLAINED.split("\n\n")[:2]))
+    assert run(scratch, WITH_PROVER, bound=1, accept=True).written
+    outcome = run(scratch, bound=1)
+    assert outcome.status == 0
+    assert outcome.reviews[0].campaign.trials["drop-check/door/unique-seen"].exhibit.engine == "proverif"
+
+
+def test_the_command_reports_catches_survivors_and_their_attacks(accepted):
+    out = accepted.root / "out"
+    done = command("mutate", "badge", "--jobs=1", "--suite", accepted.root, "--out", out)
+    assert done.status == 0 and "4 survived [all bounded (3)]" in done.words
+    assert "Checked: shown catches it together with `drop-check/door/unique-also`." in done.words
+    mutants = json.loads((out / "mutants.json").read_text())["models"][0]["mutants"]
+    page = (out / "mutants.html").read_text("utf-8")
+    traces = [each["trace"] for each in mutants if each["fate"] == "caught" or each["explanation_checked"]]
+    assert len(traces) == 2 and all((out / path).is_file() and f'href="{path}"' in page for path in traces)
+    assert "&lt;b&gt;honest" in page
+
+
+@pytest.mark.proverif
+def test_proverif_proves_the_survivors(accepted):
+    flags = ("--engine=proverif", "--jobs=1", "--suite", accepted.root, "--out", accepted.root / "out")
+    done = command("mutate", "badge", *flags)
+    assert done.status == 0 and "4 survived [all proved]" in done.words

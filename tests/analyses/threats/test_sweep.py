@@ -1,0 +1,123 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from analysis_models import METER, InProcess, headings, says, scratch_with_meter
+from n32verify.analyses.threats.frontier import Frontier
+from n32verify.analyses.threats.lattice import every_point, largest_avoiding, within
+from n32verify.analyses.threats.space import Space
+from n32verify.analyses.threats.sweep import exhaustive, sweep
+from n32verify.language.suite import Suite
+from n32verify.protocol.scenarios import Timing
+from n32verify.protocol.steps import New
+from n32verify.runner.results import Verdict
+from n32verify.runner.settings import Settings
+from n32verify.traces.replay import replay
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    return Suite(scratch_with_meter(tmp_path_factory.mktemp("suite")).root)
+
+
+def swept(model, provers=(), **options):
+    frontier, decider = Frontier(Space(model)), InProcess(**options)
+    return frontier, sweep([frontier], provers, decider), decider
+
+
+def names(frontier, prop):
+    return [frontier.space.name(each.point) for each in frontier.breaks(prop)]
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 2)] * 4), max_size=6))
+def test_the_largest_unbroken_points_are_those_that_enumeration_finds(broken):
+    safe = [p for p in every_point(4) if not any(within(each, p) for each in broken)]
+    largest = {p for p in safe if not any(p != other and within(p, other) for other in safe)}
+    assert set(largest_avoiding(broken, 4)) == largest
+
+
+def test_the_sweep_gives_the_verdicts_of_the_exhaustive_one(small):
+    frontier, remarks, decider = swept(small.load("meter"))
+    verdicts = exhaustive(frontier.space, "embedded", InProcess())
+    assert len(verdicts) == 2 * 3**4 and set(verdicts.values()) == {Verdict.ATTACK, Verdict.BOUNDED}
+    assert {cell: frontier.standing(*cell).verdict for cell in verdicts} == verdicts
+    assert not remarks and len(decider.asked) < 3**4 / 4
+    for found in frontier.all_breaks():
+        prop = frontier.space.properties[found.property]
+        replay(frontier.space.problem(found.point, [prop.id]), prop, found.trace)
+
+
+def test_a_leak_of_a_wide_class_does_not_take_the_secrets_of_a_narrower_one(small):
+    space = Space(small.load("meter"))
+    assert [*map(str, space.axes)] == [
+        "psk@setup",
+        "long-term@setup",
+        "ticket-store@setup",
+        "ephemeral@meter",
+    ]
+    problem = space.problem((0, 2, 0, 0), space.properties)
+    leaking = [s.variable for r, s in problem.protocol.steps(New) if problem.leak_of(r, s) is Timing.BEFORE]
+    assert leaking == ["pepper"]
+
+
+def test_provers_get_only_the_largest_safe_points_and_the_rest_is_inferred(small):
+    frontier, remarks, decider = swept(small.load("meter"), ["proverif"])
+    limits = {point for prop in frontier.space.properties for point in frontier.limits(prop)}
+    assert not remarks and frontier.prover_points == limits
+    assert sum(engine == "proverif" for _, engine in decider.asked) == len(limits) <= 3**4 / 4
+    limit = frontier.limits("reading-secret")[0]
+    assert not frontier.standing("reading-secret", limit).is_inferred
+    bottom = frontier.standing("reading-secret", (0, 0, 0, 0))
+    assert (bottom.verdict, bottom.is_inferred, bottom.source) == (Verdict.PROVED, True, limit)
+
+
+def test_beyond_the_provers_allowance_points_stay_bounded(small, monkeypatch):
+    monkeypatch.setattr(Space, "prover_allowance", 1)
+    frontier, _, _ = swept(small.load("meter"), ["proverif"])
+    verdicts = {
+        frontier.standing(q, p).verdict for q in frontier.space.properties for p in frontier.limits(q)
+    }
+    assert len(frontier.prover_points) == 1 and verdicts == {Verdict.PROVED, Verdict.BOUNDED}
+
+
+def test_a_provers_attack_beyond_the_bound_moves_the_frontier(small):
+    alone, _, _ = swept(small.load("badge"), settings=Settings(bound=1))
+    assert names(alone, "shown") == ["long-term@setup before"]
+    frontier, remarks, _ = swept(small.load("badge"), ["proverif"], settings=Settings(bound=1))
+    assert names(frontier, "shown") == ["no leak"] and frontier.breaks("shown")[0].engine == "proverif"
+    assert not remarks
+
+
+def test_an_attack_that_the_search_should_have_seen_is_a_disagreement(small):
+    blind = says(Verdict.BOUNDED, "embedded", instead_of=Verdict.ATTACK)
+    _, remarks, _ = swept(small.load("badge"), ["proverif"], tamper=blind)
+    assert headings(remarks) == {"engines disagree"}
+
+
+def test_a_prover_that_gives_up_leaves_bounded_and_fails_the_run(small):
+    tamper = says(Verdict.UNKNOWN, "proverif", instead_of=Verdict.PROVED)
+    frontier, remarks, _ = swept(small.load("badge"), ["proverif"], tamper=tamper)
+    assert frontier.standing("pin-secret", (0,)).verdict is Verdict.BOUNDED
+    assert {remark.severity for remark in remarks} == {"failure"}
+
+
+def test_an_undecided_limit_leaves_the_list_of_breaks_incomplete(small):
+    tamper = says(Verdict.UNKNOWN, "embedded", instead_of=Verdict.BOUNDED)
+    frontier, remarks, _ = swept(small.load("badge"), tamper=tamper)
+    assert not frontier.is_complete("pin-secret") and headings(remarks) == {"not decided"}
+
+
+def test_a_waived_property_is_not_put_to_that_prover(small):
+    text = METER + 'waive proverif reading-secret under late-leak "too slow"\n'
+    _, _, decider = swept(small.parse(text, "waived"), ["proverif"])
+    asked = {
+        prop.id for problem, engine in decider.asked if engine == "proverif" for prop in problem.properties
+    }
+    assert asked == {"reading-accepted"}
+
+
+def test_a_model_with_no_classed_secret_has_one_point(small):
+    text = METER.replace(" : long-term, psk", "").replace(" : long-term", "").replace(" : ephemeral", "")
+    model = small.parse(text.replace(" : ticket-store", "").replace(", late-leak", ""), "plain")
+    frontier, remarks, _ = swept(model, ["proverif"])
+    assert not remarks and frontier.standing("reading-secret", ()).verdict is Verdict.PROVED
