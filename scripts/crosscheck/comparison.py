@@ -17,7 +17,8 @@ _WITH_GROUP_ALGEBRA = ("tamarin",)
 @dataclass(frozen=True)
 class Fault:
     cell: Cell
-    suspects: tuple[str, ...]
+    suspect: str
+    """The engine that is wrong, as a replayed attack is not."""
     message: str
 
 
@@ -42,14 +43,12 @@ def compare(problems: Iterable[Problem], results: Iterable[Result]) -> list[Faul
 def _faults(problem: Problem, results: list[Result]) -> Iterator[Fault]:
     for result in results:
         if result.verdict in (Verdict.ERROR, Verdict.VACUOUS) or "beyond the bound" in result.detail:
-            yield Fault(
-                result.cell, (result.engine,), f"{result.engine} says {result.verdict}: {result.detail}"
-            )
+            yield Fault(result.cell, result.engine, f"{result.engine} says {result.verdict}: {result.detail}")
         elif attack := attack_of(problem, result):
             for other in results:
                 if _should_see(other, attack) and (claim := _contradiction(other, attack)):
                     message = f"{result.engine} found a {attack.kind}, but {other.engine} {claim}"
-                    yield Fault(result.cell, (other.engine,), message)
+                    yield Fault(result.cell, other.engine, message)
 
 
 def _should_see(result: Result, attack: Attack) -> bool:
