@@ -169,7 +169,7 @@ def test_a_provers_catch_stands_in_a_later_run_without_the_prover(tmp_path):
 def test_the_command_reports_catches_survivors_and_their_attacks(accepted):
     out = accepted.root / "out"
     done = command("mutate", "badge", "--jobs=1", "--suite", accepted.root, "--out", out)
-    assert done.status == 0 and "4 survived [all bounded (3)]" in done.words
+    assert done.status == 0 and "4 survived (all bounded)" in done.words
     assert "Checked: shown catches it together with `drop-check/door/unique-also`." in done.words
     mutants = json.loads((out / "mutants.json").read_text())["models"][0]["mutants"]
     page = (out / "mutants.html").read_text("utf-8")
@@ -182,4 +182,4 @@ def test_the_command_reports_catches_survivors_and_their_attacks(accepted):
 def test_proverif_proves_the_survivors(accepted):
     flags = ("--engine=proverif", "--jobs=1", "--suite", accepted.root, "--out", accepted.root / "out")
     done = command("mutate", "badge", *flags)
-    assert done.status == 0 and "4 survived [all proved]" in done.words
+    assert done.status == 0 and "4 survived (all proved)" in done.words

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from analysis_models import METER, InProcess, headings, says, scratch_with_meter
+from fake_provers import SEALED
 from n32verify.analyses.mutation.campaign import Campaign, Catch, Fate, run_campaigns
 from n32verify.analyses.mutation.mutants import Mutator
 from n32verify.language.suite import Suite
@@ -62,7 +63,11 @@ def test_a_catch_names_the_cells_that_held_and_a_stuck_mutant_has_none(meter):
         Catch("late-leak", "reading-secret") in catches and Catch("no-leak", "reading-secret") not in catches
     )
     assert not any(trial.catches for trial in meter.with_fate(Fate.STUCK))
-    assert not [name for name in meter.trials if name.startswith("reuse/meter/") and "ephemeral" not in name]
+
+
+def test_data_that_is_only_sent_and_claimed_secret_is_not_reused(small):
+    mutations = Mutator(small.parse(SEALED, "sealed").protocol).mutations
+    assert [name for name in mutations if name.startswith("reuse/")] == ["reuse/setup/long-term"]
 
 
 def test_a_claim_keeps_the_transcript_that_the_mutant_cuts_short(small):

@@ -34,14 +34,10 @@ class MutantView:
     @property
     def summary(self) -> str:
         survivors = self.having(Fate.SURVIVED)
-        strengths = Counter(self.strength(trial) for trial in survivors)
-        how = ", ".join(
-            f"{n} {each}" if len(strengths) > 1 else f"all {each}" for each, n in strengths.items()
-        )
-        parts = [
-            f"{len(self.having(Fate.CAUGHT))} caught",
-            f"{len(survivors)} survived" + f" [{how}]" * bool(how),
-        ]
+        strengths = Counter(trial.strength for trial in survivors)
+        how = ", ".join(f"{n if len(strengths) > 1 else 'all'} {each}" for each, n in strengths.items())
+        parts = [f"{len(self.having(Fate.CAUGHT))} caught"]
+        parts.append(f"{len(survivors)} survived" + (f" ({how})" if how else ""))
         parts.append(f"{len(self.having(Fate.STUCK))} broke the honest run")
         if undecided := self.having(Fate.UNDECIDED):
             parts.append(f"{len(undecided)} undecided")
