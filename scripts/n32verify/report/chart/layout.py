@@ -29,7 +29,7 @@ _BOX = 176
 _NARROW_GAP = 150
 _WIDE_GAP = 290
 """Between lanes that have the labels of messages between them."""
-_NARROWEST_CHART = 700
+_NARROWEST_CHART = 620
 _TAG = 84
 _LINE = 16
 _SPACING = 12

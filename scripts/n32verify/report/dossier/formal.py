@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import partial
+from typing import Literal, TypeVar
 
 from n32verify.language.suite import Model
 from n32verify.protocol.model import Protocol
@@ -11,6 +12,7 @@ from n32verify.protocol.properties import Property
 from n32verify.protocol.scenarios import Scenario, Timing
 from n32verify.protocol.steps import New, Put
 from n32verify.report.dossier.assumptions import KINDS
+from n32verify.report.memory import remembered
 from n32verify.report.specification import Entry
 from n32verify.report.story.narration import LEAK_TIMES
 from n32verify.report.story.wording import listed
@@ -79,31 +81,51 @@ def _gifts(problem: Problem) -> str:
 
 
 def restrictions(models: Sequence[Model]) -> list[Formula]:
-    found = []
-    for name in PROVER_NAMES:
-        places: dict[tuple[str, str], list[Problem]] = {}
-        for problem in posed(models, name):
-            for restriction in prover(name).restrictions(problem):
-                places.setdefault(restriction, []).append(problem)
-        for (meaning, text), problems in places.items():
-            id = f"{name}/{text_hash(meaning + text)[:6]}"
-            found.append(Formula(prover(name).title, text, _where(problems, models), id, meaning))
-    return found
+    return [
+        Formula(
+            prover(name).title,
+            text,
+            _where(problems, models),
+            f"{name}/{text_hash(meaning + text)[:6]}",
+            meaning,
+        )
+        for name in PROVER_NAMES
+        for (meaning, text), problems in _places(models, name, "restrictions").items()
+    ]
 
 
 def properties(models: Sequence[Model]) -> list[StatedProperty]:
     asked = {prop.id: prop for model in models for problem in model.problems for prop in problem.properties}
     formulas: dict[str, list[Formula]] = {id: [] for id in asked}
     for name in PROVER_NAMES:
-        places: dict[tuple[str, str], list[Problem]] = {}
-        for problem in posed(models, name):
-            for statement in prover(name).statements(problem).items():
-                places.setdefault(statement, []).append(problem)
-        for (id, text), problems in places.items():
+        for (id, text), problems in _places(models, name, "statements").items():
             formulas[id].append(Formula(prover(name).title, text, _where(problems, models, id)))
     return [
         StatedProperty(prop, KINDS[prop.kind].format(prop.label), formulas[id]) for id, prop in asked.items()
     ]
+
+
+def _places(
+    models: Sequence[Model], name: str, part: Literal["restrictions", "statements"]
+) -> dict[tuple[str, str], list[Problem]]:
+    """The problems that have each restriction with its meaning, or each statement with its property."""
+    places: dict[tuple[str, str], list[Problem]] = {}
+    for model in models:
+        parts = remembered("formulas", model, name, partial(_formulas, model, name))
+        for problem in posed([model], name):
+            for label, text in parts[problem.scenario.id][part]:
+                places.setdefault((label, text), []).append(problem)
+    return places
+
+
+def _formulas(model: Model, name: str) -> dict[str, dict[str, list[tuple[str, str]]]]:
+    return {
+        problem.scenario.id: {
+            "restrictions": prover(name).restrictions(problem),
+            "statements": list(prover(name).statements(problem).items()),
+        }
+        for problem in posed([model], name)
+    }
 
 
 def posed(models: Sequence[Model], prover_name: str) -> list[Problem]:

@@ -118,16 +118,19 @@ class Matrices:
         return Matrix(columns, tuple(bands))
 
     def alike(self, models: Iterable[Model]) -> list[list[Model]]:
-        """Splits models into runs that ask much the same, so that no table is mostly empty or too wide."""
-        runs: list[list[Model]] = []
+        """Sorts models into lists that ask much the same, so that no table is mostly empty or too wide."""
+        lists: list[tuple[set[Property], list[Model]]] = []
         for model in models:
-            own, so_far = set(self._columns([model])), set(self._columns(runs[-1] if runs else []))
-            fits = len(own | so_far) <= max(_MOST_COLUMNS, len(own), len(so_far))
-            if fits and so_far and 2 * len(own & so_far) >= min(len(own), len(so_far)):
-                runs[-1].append(model)
+            own = set(self._columns([model]))
+            for columns, members in lists:
+                fits = len(own | columns) <= max(_MOST_COLUMNS, len(own), len(columns))
+                if fits and 2 * len(own & columns) >= min(len(own), len(columns)):
+                    columns |= own
+                    members.append(model)
+                    break
             else:
-                runs.append([model])
-        return runs
+                lists.append((own, [model]))
+        return [members for _, members in lists]
 
     def _asked(self, models: Sequence[Model]) -> Iterable[tuple[Scenario, Property]]:
         for model in models:
