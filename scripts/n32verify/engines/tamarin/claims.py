@@ -49,7 +49,8 @@ class Claims:
         assert isinstance(step, steps.Claim)
         values = item.terms if isinstance(step, steps.Secret) else self._shapes[step.label].parts(item.value)
         facts = [Fact(self._fact_name(step), (*item.peers, *values))]
-        if self._last_implying(block.role, step) is step:
+        own = (claim for other, _, claim in self._claims if other.role is block.role)
+        if any(self._last_implying(block.role, claim) is step for claim in own):
             facts.append(Fact(self._words.fact("Reach", block.role.name, item.index + 1), item.peers))
         return facts
 
@@ -83,10 +84,14 @@ class Claims:
 
     def _last_implying(self, role: Role, step: steps.Claim) -> steps.Claim | None:
         """The role's last claim that counts only if this one does."""
-        own = [claim for block, _, claim in self._claims if block.role is role]
-        if not any(claim is step for claim in own):
+        own = [(item, claim) for block, item, claim in self._claims if block.role is role]
+        peers = next((set(item.peers) for item, claim in own if claim is step), None)
+        if peers is None:
             return None
-        return next(claim for claim in reversed(own) if set(step.peers) <= set(claim.peers))
+        # Peers may be written alike, or be found equal by a check.
+        return next(
+            c for item, c in reversed(own) if set(step.peers) <= set(c.peers) or peers <= set(item.peers)
+        )
 
     def _reachable(self, role: Role, step: steps.Claim) -> Formula:
         number = next(index for index, each in enumerate(role.steps, 1) if each is step)

@@ -13,8 +13,8 @@ class Fact:
     persistent: bool = False
     step: int | None = None
     """The index of the step that it stands for, where a trace is read by that."""
-    is_branching: bool = False
-    """A premise with several sources. Left out of the precomputation, it does not multiply its cases."""
+    is_costly: bool = False
+    """A premise that would multiply or swell the precomputed cases, and is left out of them."""
 
 
 @dataclass

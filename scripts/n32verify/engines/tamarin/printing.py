@@ -107,7 +107,7 @@ class _Scope:
 
     def _fact(self, fact: Fact) -> str:
         text = f"{'!' * fact.persistent}{fact.name}({', '.join(map(self.term, fact.terms))})"
-        return f"{text}[no_precomp]" if fact.is_branching else text
+        return f"{text}[no_precomp]" if fact.is_costly else text
 
     def term(self, term: Term) -> str:
         name = self._names.get(term)

@@ -7,6 +7,7 @@ from n32verify.engines.tamarin.blocks import Block, Item
 from n32verify.engines.tamarin.claims import Claims
 from n32verify.engines.tamarin.facts import Fact, Rule
 from n32verify.engines.tamarin.program import Program
+from n32verify.engines.tamarin.shapes import is_large
 from n32verify.engines.tamarin.solving import Pair, unknowns
 from n32verify.engines.tamarin.vocabulary import Vocabulary
 from n32verify.protocol import steps
@@ -26,12 +27,10 @@ class RuleWriter:
     def rules(self) -> list[Rule]:
         found = [rule for script in self.program.scripts for rule in self._role_rules(script)]
         found += self._leak_rules(found)
-        sources = Counter(fact.name for rule in found for fact in rule.conclusions)
+        costly = _costly_facts(found)
         for rule in found:
-            rule.premises = [
-                replace(fact, is_branching=sources[fact.name] > 1 and bool(rule.block))
-                for fact in rule.premises
-            ]
+            if rule.block:
+                rule.premises = [replace(fact, is_costly=fact.name in costly) for fact in rule.premises]
         return found
 
     def _role_rules(self, script: tuple[Block, ...]) -> list[Rule]:
@@ -150,6 +149,13 @@ class RuleWriter:
                 source = self._entry(store, shape.holes, _LEAKS)
                 rules.append(leak(self.words.fact("leak_store", store), source, shape.term.args, about))
         return rules
+
+
+def _costly_facts(rules: list[Rule]) -> set[str]:
+    """Those with several sources, and those that bring a large value, such as an earlier handshake's key."""
+    made = [fact for rule in rules for fact in rule.conclusions]
+    several = {name for name, count in Counter(fact.name for fact in made).items() if count > 1}
+    return several | {fact.name for fact in made if any(map(is_large, fact.terms))}
 
 
 def _live(given: list[Pair], rule: Rule) -> list[Pair]:

@@ -60,14 +60,17 @@ def common_shape(terms: Sequence[Term], keeps: Callable[[App], bool]) -> Shape:
     return Shape(generalise(tuple(terms)))
 
 
+def is_large(term: Term) -> bool:
+    return sum(1 for _ in subterms(term)) > _MOST_SUBTERMS_INLINED
+
+
 def widen(shape: Shape | None, term: Term, signature: Signature) -> Shape:
     """The shape of what a store or a role is given, once it is also given `term`."""
 
     def keeps(call: App) -> bool:
         if signature.is_transparent(call.symbol):
             return True
-        inside = list(subterms(call))
-        return len(inside) <= _MOST_SUBTERMS_INLINED and not any(map(can_collapse, inside))
+        return not is_large(call) and not any(map(can_collapse, subterms(call)))
 
     if shape is not None and shape.fill(term) is not None:
         return shape

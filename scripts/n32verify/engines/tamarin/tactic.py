@@ -7,7 +7,7 @@ from itertools import groupby
 
 from n32verify.engines.tamarin.exposure import Flows, carried_by, contents, in_clear
 from n32verify.engines.tamarin.facts import Rule
-from n32verify.engines.tamarin.solving import is_fresh, stem, unknowns
+from n32verify.engines.tamarin.solving import is_fresh, is_power, stem, unknowns
 from n32verify.engines.tamarin.vocabulary import Vocabulary
 from n32verify.protocol.terms import App, Term, Text, subterms
 
@@ -50,7 +50,7 @@ def tactics(
         Priority("Earlier rules of a session.", unless(r"(splitEqs|!Many_|\()", *choices, *loops)),
         Priority("Starts, and the lemma's cases.", unless("splitEqs", *choices, *loops)),
         *knowing("Secret names.", secrets, r"(\.\d+)?$"),
-        *knowing("Diffie-Hellman secrets.", ["exp"], r"\([^(]*,Mult\((~[\w.]+,?)+\)"),
+        *knowing("Diffie-Hellman secrets.", kinds.powers, r"\([^(]*,Mult\((~[\w.]+,?)+\)"),
     ]
     signatures = knowing("Signatures.", map(words.function, kinds.signatures), r"\(")
     keys = knowing("Keys, unless constant.", map(words.function, kinds.keys), r"(?=\().*[(,][~\w.]+[,)]")
@@ -59,11 +59,14 @@ def tactics(
         *knowing("MACs.", map(words.function, kinds.macs), r"\("),
         *knowing("Ciphertexts.", map(words.function, kinds.ciphertexts), r"\("),
     ]
-    last = Priority("The variants of powers, and loops. What is public comes last.", unless())
+    last = [
+        *knowing("Powers other than a plain share.", kinds.powers, r"\((?!'\w+',~[\w.]+\)$)"),
+        Priority("The variants of powers, and loops. What is public comes last.", unless()),
+    ]
     # Where a run is sought, its messages say who the peers are. A wrong guess would take a whole proof.
     return {
-        "secrets_first": [*first, *signatures, *keys, peers, *messages, last],
-        "honest_run": [*first, *messages, *signatures, peers, *keys, last],
+        "secrets_first": [*first, *signatures, *keys, peers, *messages, *last],
+        "honest_run": [*first, *messages, *signatures, peers, *keys, *last],
     }
 
 
@@ -91,8 +94,8 @@ def _stores_of_bystanders(rules: Sequence[Rule], words: Vocabulary) -> list[str]
     can_wait: dict[str, bool] = {}
     for rule in rules:
         for fact in rule.premises:
-            if fact.is_branching and fact.persistent and fact.step is not None:
-                traced = (t for f in rule.premises if f.name != "In" and not f.is_branching for t in f.terms)
+            if fact.is_costly and fact.persistent and fact.step is not None:
+                traced = (t for f in rule.premises if f.name != "In" and not f.is_costly for t in f.terms)
                 found = set(unknowns(*fact.terms)).difference(unknowns(*traced))
                 idle = all(
                     is_fresh(v) and stem(v) not in secrets for v in found
@@ -126,6 +129,7 @@ class _Kinds:
         others = [f for f in used if f.name not in sealing | signing]
         # A function of one argument that is sent makes public keys or digests, which can wait.
         sent = [f.name for f in others if f.name in carried and len(f.parameters) > 1]
+        self.powers = ["exp"] if any(map(is_power, calls)) else []
         self.ciphertexts = [f.name for f in used if f.name in sealing]
         self.signatures = [f.name for f in used if f.name in signing]
         self.keys = [f.name for f in others if f.name not in carried and f.name in deriving | locking]

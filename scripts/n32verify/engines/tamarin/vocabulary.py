@@ -81,10 +81,10 @@ class Vocabulary:
         return self._facts.word((kind, name, *rest), wish if wish[0].isalpha() else f"x_{wish}")
 
     def rule(self, role: str, *rest: Hashable, is_late: bool = False) -> str:
-        """Tamarin tries cases in ASCII order, so capitals put honest rules before the attacker's."""
-        wish = "_".join((plain(role), *map(str, rest)))
-        wish = wish if wish[0].isalpha() else f"x_{wish}"
-        return self._facts.word((role, rest), (wish[0].lower() if is_late else wish[0].upper()) + wish[1:])
+        """`R2_client_1`. Tamarin tries cases in ASCII order: setups, then sessions, then the attacker."""
+        roles = [each.name for each in sorted(self._problem.protocol.roles, key=lambda r: not r.is_setup)]
+        number = str(roles.index(role) + 1).zfill(len(str(len(roles))))
+        return self.fact(f"{'r' if is_late else 'R'}{number}", role, *rest)
 
     def read_atom(self, text: str) -> Atom | None:
         return self._atoms.get(text)
