@@ -102,6 +102,12 @@ def test_ids_survive_the_renaming_of_variables(small):
     assert list(Mutator(renamed.protocol).mutations) == list(Mutator(small.load("meter").protocol).mutations)
 
 
+def test_a_reused_value_brings_no_variable_into_the_names_that_traces_use(small):
+    assert list(Mutator(small.load("meter").protocol).mutant("reuse/meter/ephemeral").pools) == [
+        "reused_meter_1"
+    ]
+
+
 def test_the_text_of_each_mutant_is_a_description_with_the_same_steps(small, meter):
     head = METER.split("setup:")[0]
     for trial in meter.trials.values():

@@ -103,7 +103,9 @@ class Mutator:
         """A setup makes any number of values, and the attacker chooses which one each instance gets."""
         original = self._anatomy.original
         taken = {*pools, *(each.name for each in original.roles), *(each.name for each in original.stores)}
-        name = f"reused_{step.variable}"
+        # Traces name roles, and must outlive the renaming of a variable.
+        made = [each.variable for each in role.steps if isinstance(each, steps.New)]
+        name = f"reused_{role.name}_{made.index(step.variable) + 1}"
         while name in taken:
             name += "_"
         put = steps.Put(name=f"put {name}", store=name, key=Text(""), value=Var(step.variable))
