@@ -45,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
         help="a folder of MODEL.SCENARIO.pv and .spthy files, with any .pvl",
     )
     add("--section", action="append", choices=SECTIONS, help="may repeat; default: all")
-    add("--model", action="append", help="may repeat; default: the suite's first group")
+    add("--model", action="append", help="may repeat; default: the suite's first group, without variants")
     add("--scenario", action="append", help=f"may repeat, or be `all`; default: {_DEFAULT_SCENARIO}")
     add("--prover", action="append", choices=PROVER_NAMES, help="may repeat; default: those installed")
     add("--suite", type=Path, help="default: as for `n32verify verify`")

@@ -46,8 +46,9 @@ class Session:
 
     @property
     def models(self) -> tuple[str, ...]:
-        """By default, the first group of the suite."""
-        return self.named_models or tuple(self.suite.groups[0].models)
+        """By default, the first group of the suite without its variants."""
+        first = self.suite.groups[0].models
+        return self.named_models or tuple(name for name in first if not self.suite.load(name).protocol.parent)
 
     @cached_property
     def problems(self) -> list[Problem]:
