@@ -45,6 +45,7 @@ def transcript(outer, leak=""):
 
 
 NEVER = 'check never: "a" == "b"'
+FILLERS = 'role leaky:\n  put s["a"]\nrole tight:\n  put s["b"]\n'
 
 OWN_CASES = {
     "a send stands when a later check fails": (keeper("send AppData1", NEVER), DISCLOSED, {}),
@@ -67,6 +68,18 @@ OWN_CASES = {
         keeper("receive guess", "new public n", "check same: guess == n", "send AppData1"),
         KEPT,
         {},
+    ),
+    "a rule's variable may be called as one of the encoding's": (
+        keeper(
+            "receive boxed",
+            "read s[_]",
+            'check opens: unbox(unbox(unbox(unbox(boxed)))) == "open"',
+            "send AppData1",
+            declarations="store s : long-term\nfunction box(x)\ndestructor unbox(box(fate)) = fate",
+            others=FILLERS,
+        ),
+        DISCLOSED,
+        {"after": "long-term@leaky"},
     ),
     "begin after put": (announced("put s[n]", ":\n  read s[n]"), {"agree": "forgery"}, {}),
     "begin after start": (

@@ -96,7 +96,7 @@ class RuleWriter:
             case steps.Put():
                 self._add_put(rule, block, item, step)
             case steps.Lookup():
-                rule.premises.append(self._entry(step.store, terms, Var(f"fate'{index}"), index))
+                rule.premises.append(self._entry(step.store, terms, Var(f"fate'entry{index}"), index))
             case steps.Unique():
                 rule.actions.append(Fact(self.words.fact("Unique", step.store), terms))
             case steps.Absent():
