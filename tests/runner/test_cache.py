@@ -8,12 +8,32 @@ from dataclasses import replace
 import pytest
 
 from fake_provers import PROVES, SEALED, TWO_QUERIES, own_file
+from n32verify.protocol.properties import Property, PropertyKind
 from n32verify.runner import cache as cache_module
 from n32verify.runner import catalog, fingerprint
 from n32verify.runner.decide import decide
 from n32verify.runner.results import Verdict
 from n32verify.runner.settings import Settings
 from n32verify.runner.shelf import Shelf
+
+REPLAYABLE = """\
+protocol "Replayable"
+use crypto
+verify Q1 under no-leak
+
+setup:
+  new key
+  start many client(key)
+  start many server(key)
+
+role client (key):
+  begin first_flight(key)
+  send hmac(key, "hello")
+
+role server (key):
+  receive hmac(key, "hello")
+  end first_flight(key)
+"""
 
 
 def run(*files, **settings):
@@ -40,6 +60,20 @@ def test_after_an_edit_only_that_model_runs(tmp_path, fake):
     results = run(own_file(tmp_path, text=TWO_QUERIES + "| 0"), other)
     assert [result.cached for result in results] == [False, False, True, True]
     assert fake.runs[2:] == ["model.pv"]
+
+
+@pytest.mark.proverif
+def test_a_stronger_property_that_leaves_the_model_unchanged_is_ruled_on_again(suite):
+    (problem,) = suite.parse(REPLAYABLE, "replayable").problems
+
+    def first_result(kind):
+        kinds = {"first": kind, "once": PropertyKind.AT_MOST_ONCE}
+        asked = tuple(Property(id=id, kind=kind, label="first_flight") for id, kind in kinds.items())
+        return decide([replace(problem, properties=asked)], ["proverif"], Settings(jobs=1))[0]
+
+    weak, strong = map(first_result, (PropertyKind.AGREEMENT, PropertyKind.INJECTIVE_AGREEMENT))
+    assert weak.model_hash == strong.model_hash
+    assert (weak.verdict, strong.verdict) == (Verdict.PROVED, Verdict.ATTACK)
 
 
 def test_without_the_cache_it_is_written_but_not_read(tmp_path, fake):

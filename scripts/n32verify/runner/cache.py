@@ -108,7 +108,7 @@ def _output_key(job: Job, version: str) -> tuple[object, ...]:
 
 
 def _report_key(job: Job, version: str) -> tuple[object, ...]:
-    return ("report", _output_key(job, version), job.properties, code_fingerprint(job.engine))
+    return ("report", _output_key(job, version), job.questions, code_fingerprint(job.engine))
 
 
 def _write_ruling(ruling: Ruling) -> dict[str, object]:

@@ -73,6 +73,11 @@ class Job(ABC):
         return f"{self.model} {self.scenario} ({self.engine})"
 
     @property
+    def questions(self) -> tuple[object, ...]:
+        """With the engine's answer, they decide the rulings."""
+        return self.properties
+
+    @property
     @abstractmethod
     def flags(self) -> tuple[str, ...]:
         """With the model and the engine's version, they decide the answer."""
@@ -96,6 +101,11 @@ class Job(ABC):
 @dataclass(frozen=True, kw_only=True)
 class DescriptionJob(Job):
     problem: Problem
+
+    @property
+    def questions(self) -> tuple[object, ...]:
+        """Properties can share a query, so a model's text does not tell what each of them means."""
+        return tuple((prop.id, prop.kind, prop.label) for prop in self.problem.properties)
 
     def bears_out(self, rulings: Mapping[str, Ruling]) -> bool:
         attacks = [p for p in self.problem.properties if rulings[p.id].verdict is Verdict.ATTACK]
