@@ -8,18 +8,18 @@ from n32verify.gate.engine_choice import ENGINE_TITLES
 from n32verify.gate.expectation import Evidence
 from n32verify.gate.remark import Remark, Severity, about
 from n32verify.gate.subject import Subject
+from n32verify.runner.blindness import WHOLE_ALGEBRA
 from n32verify.runner.results import Cell, Result, Verdict
 from n32verify.traces.execution import Attack
 
 Opinion: TypeAlias = Result | Evidence
 
 HOLDING = (Verdict.PROVED, Verdict.BOUNDED)
-_WHOLE_ALGEBRA = "tamarin"
 
 
 def blind_spot(opinion: Opinion, attack: Attack) -> str:
     """Why the engine could not have found the attack. Empty if it should have."""
-    if attack.needs_group_algebra and opinion.engine != _WHOLE_ALGEBRA:
+    if attack.needs_group_algebra and opinion.engine != WHOLE_ALGEBRA:
         return "needs products or inverses of exponents"
     if opinion.verdict is Verdict.BOUNDED and opinion.bound is not None:
         counts = Counter(instance.role.name for instance in attack.execution.instances.values())
