@@ -45,7 +45,24 @@ def transcript(outer, leak=""):
 
 
 NEVER = 'check never: "a" == "b"'
-FILLERS = 'role leaky:\n  put s["a"]\nrole tight:\n  put s["b"]\n'
+
+FATE = """
+function box(key, text)
+destructor unbox(key, box(key, fate)) = fate
+store s : long-term
+role leaky:
+  put s["idle"] = "idle"
+role tight:
+  new k, AppData1
+  secret AppData1
+  put s["key"] = k
+  send box(k, AppData1)
+role opener:
+  receive boxed
+  read s["key"] as k
+  text = unbox(k, boxed)
+  send text
+"""
 
 OWN_CASES = {
     "a send stands when a later check fails": (keeper("send AppData1", NEVER), DISCLOSED, {}),
@@ -70,14 +87,7 @@ OWN_CASES = {
         {},
     ),
     "a rule's variable may be called as one of the encoding's": (
-        keeper(
-            "receive boxed",
-            "read s[_]",
-            'check opens: unbox(unbox(unbox(unbox(boxed)))) == "open"',
-            "send AppData1",
-            declarations="store s : long-term\nfunction box(x)\ndestructor unbox(box(fate)) = fate",
-            others=FILLERS,
-        ),
+        FATE,
         DISCLOSED,
         {"after": "long-term@leaky"},
     ),
