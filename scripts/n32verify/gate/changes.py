@@ -28,7 +28,7 @@ def changes(old: Mapping[Cell, Expectation], new: Mapping[Cell, Expectation]) ->
 
 
 def _cell_changes(cell: Cell, old: Expectation, new: Expectation) -> Iterator[Change]:
-    if old.statement != new.statement:
+    if old.is_reworded(new.statement):
         text = f"reworded: `{old.statement}` -> `{new.statement}`"
         yield Change(cell, text, old.expected is Expected.HOLDS)
     if _standing(old) != _standing(new):

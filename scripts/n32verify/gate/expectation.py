@@ -29,4 +29,7 @@ class Expectation:
     expected: Expected
     evidence: tuple[Evidence, ...]
     statement: str = ""
-    """Only for a user's own prover file: the query as it was worded."""
+    """What was asked, if the file says so."""
+
+    def is_reworded(self, statement: str) -> bool:
+        return self.statement not in ("", statement)

@@ -57,7 +57,7 @@ def _property_remarks(selection: Selection, subject: Subject) -> Iterator[Remark
 
 
 def cell_remarks(subject: Subject, cell: Cell, expectation: Expectation) -> Iterator[Remark]:
-    if (statement := subject.statement(cell)) != expectation.statement:
+    if expectation.is_reworded(statement := subject.statement(cell)):
         yield about(
             cell,
             Severity.MISMATCH,

@@ -10,6 +10,7 @@ from typing import ClassVar
 from n32verify.errors import InputError
 from n32verify.gate.expectation import Evidence, Expectation
 from n32verify.gate.expected_file import Invocation, Record
+from n32verify.gate.wording import wording
 from n32verify.language.suite import Model, Suite
 from n32verify.protocol.problem import Problem
 from n32verify.protocol.properties import Property
@@ -50,14 +51,15 @@ class Subject(ABC):
         """Of what the engine would run on today."""
 
     @abstractmethod
+    def statement(self, cell: Cell) -> str:
+        """What the cell asks today."""
+
+    @abstractmethod
     def check_acceptable(self, suite: Suite) -> None:
         """Raises an `InputError` unless the suite's `expected/` may speak of it."""
 
     def invocation(self, suite: Suite) -> Invocation | None:
         return None
-
-    def statement(self, cell: Cell) -> str:
-        return ""
 
     def waived(self, cell: Cell) -> tuple[str, ...]:
         return ()
@@ -71,7 +73,10 @@ class Subject(ABC):
         return replayed if isinstance(replayed, Attack) else None
 
     def is_current(self, cell: Cell, evidence: Evidence) -> bool:
-        engine = evidence.engine
+        engine, accepted = evidence.engine, self.expectations.get(cell)
+        # Properties can share a query, so a model's text can stay the same when one of them changes.
+        if accepted and accepted.is_reworded(self.statement(cell)):
+            return False
         return engine in self.engines(cell) and evidence.model_hash == self.model_hash(cell, engine)
 
 
@@ -102,6 +107,9 @@ class Description(Subject):
     def engines(self, cell: Cell) -> tuple[str, ...]:
         waived = self.waived(cell)
         return tuple(engine for engine in catalog.ENGINE_NAMES if engine not in waived)
+
+    def statement(self, cell: Cell) -> str:
+        return wording(*self._questions[cell])
 
     def waived(self, cell: Cell) -> tuple[str, ...]:
         problem, _ = self._questions[cell]
