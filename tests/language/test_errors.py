@@ -148,6 +148,12 @@ def test_a_leak_narrowed_to_a_role_that_makes_no_such_secret(tmp_path):
         Suite(tmp_path).parse(HEAD + "verify Q4 under s\n" + ROLE + "  new n : psk\n", "t")
 
 
+def test_a_role_declared_below_the_edits_to_it(suite):
+    text = 'variant "V" of 0rtt\nin server:\n  drop check binder\nrole server:\n  new n\n'
+    with pytest.raises(InputError, match=r"v\.handshake:4:6: .* would undo the edits at v\.handshake:2"):
+        suite.parse(text, "v")
+
+
 def test_a_mistyped_model_gets_a_suggestion(suite):
     with pytest.raises(InputError, match="did you mean `0rtt-fs`"):
         suite.load("0rtt_fs")

@@ -42,6 +42,7 @@ class Assembly:
             own = [node for node in file if node.kind == kind]
             self._lines[kind] = own if own or kind == "waive" else inherited
         stated: dict[tuple[str, str], Node] = {}
+        amended: dict[str, Node] = {}
         for node in file:
             if node.kind == "store":
                 _state_once(stated, "store", node[0].value, node[0])
@@ -50,9 +51,13 @@ class Assembly:
             elif node.kind in ("role", "branch"):
                 draft = draft_of(node)
                 _state_once(stated, "role", draft.id, draft.name)
+                if edit := amended.get(draft.id):
+                    hint = f"move `in {draft.id}` below it, or make the change here"
+                    raise draft.name.error(f"this role would undo the edits at {edit.location}", hint)
                 self._drafts[draft.id] = draft
             elif node.kind == "amendment":
                 draft = self._draft(node[0])
+                amended[draft.id] = node
                 edits = (*draft.edits, *filter(None, node.parts[2:]))
                 self._drafts[draft.id] = replace(
                     draft, parameters=node.parts[1] or draft.parameters, edits=edits
