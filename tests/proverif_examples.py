@@ -3,12 +3,12 @@
 import subprocess
 from dataclasses import replace
 
-from n32verify.engines.interface import Answer, Output
+from n32verify.engines.interface import Output
 from n32verify.engines.proverif import ProVerif
 from n32verify.protocol.problem import Problem
 from n32verify.protocol.properties import Property, PropertyKind
 from n32verify.protocol.scenarios import Leak, Scenario, Timing
-from n32verify.traces.construction import trace_from
+from prover_verdicts import verdicts_of
 
 PROPERTIES = {
     "agree": Property(id="agree", kind=PropertyKind.AGREEMENT, label="executed"),
@@ -45,18 +45,7 @@ def run(model, folder):
 
 
 def verdicts(problem, output):
-    """By property: the kind of the replayed attack, `holds`, `unreachable`, or the answer with its cause."""
-    findings = ProVerif().read(problem, output)
-    found = {}
-    for prop in problem.properties:
-        finding = findings[prop.id]
-        if finding.answer is Answer.BROKEN:
-            found[prop.id] = str(trace_from(problem, prop, finding.witness).kind)
-        elif finding.answer in (Answer.HOLDS, Answer.UNREACHABLE):
-            found[prop.id] = str(finding.answer)
-        else:
-            found[prop.id] = f"{finding.answer}: {finding.detail}"
-    return found
+    return verdicts_of(ProVerif(), problem, output)
 
 
 def decide(problem, folder):

@@ -6,11 +6,11 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from n32verify.engines.interface import Answer, Output
+from n32verify.engines.interface import Output
 from n32verify.engines.tamarin import Tamarin
 from n32verify.language.suite import Suite
 from n32verify.resources import SHIPPED
-from n32verify.traces.construction import trace_from
+from prover_verdicts import verdicts_of
 from proverif_examples import problem_of
 
 RECORDINGS = Path(__file__).parent / "engines" / "tamarin" / "recorded"
@@ -67,18 +67,7 @@ def run(theory, folder):
 
 
 def verdicts(problem, output):
-    """By property: the kind of the replayed attack, `holds`, `unreachable`, or the answer with its cause."""
-    findings = Tamarin().read(problem, output)
-    found = {}
-    for prop in problem.properties:
-        finding = findings[prop.id]
-        if finding.answer is Answer.BROKEN:
-            found[prop.id] = str(trace_from(problem, prop, finding.witness).kind)
-        elif finding.answer in (Answer.HOLDS, Answer.UNREACHABLE):
-            found[prop.id] = str(finding.answer)
-        else:
-            found[prop.id] = f"{finding.answer}: {finding.detail}"
-    return found
+    return verdicts_of(Tamarin(), problem, output)
 
 
 def decide(problem, folder):
