@@ -217,7 +217,13 @@ def test_no_color(scratch, monkeypatch, variables, has_colour):
 def test_watch_reruns_on_save_and_survives_a_mistake(accepted):
     log = accepted.root / "log"
     with log.open("w") as stream:
-        watcher = subprocess.Popen([*PROGRAM, "verify", "--watch"], stdout=stream, stderr=stream)
+        # A shell starts a background job with SIGINT ignored, and children inherit that.
+        watcher = subprocess.Popen(
+            [*PROGRAM, "verify", "--watch"],
+            stdout=stream,
+            stderr=stream,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
 
     def after_run(number):
         wait_until(lambda: log.read_text().count("Watching") >= number)

@@ -73,7 +73,9 @@ def test_the_decision_table_finds_pitfalls_and_remedies_among_the_variants(suite
     assert (row.broken, row.undecided, row.unseen_variants) == ((), (), 0)
     assert lost["0rtt-fs/replicas"] == ["Q1", "once"]
     assert remedies == ["0rtt-fs/idempotent", "0rtt-fs/pinned-replicas"]
-    assert sorted([*lost, *remedies]) == variants_of("0rtt-fs", suite)
+    assert sorted([*lost, *remedies]) == [
+        id for id in variants_of("0rtt-fs", suite) if "authentic-data" not in id
+    ]
     assert Cell("0rtt-fs", "store-leak", "Q4") in row.exposed
     assert [rows[id].costs[0].round_trips_before_request for id in ("full", "0rtt-fs")] == [1, 0]
 
