@@ -95,6 +95,14 @@ role r:
     assert sorted(names) == ["flight", "flight_2", "flight_3"]
 
 
+def test_roles_and_labels_that_join_alike_have_distinct_lemmas(suite):
+    body = "role a_b:\n  new c\n  secret c\nrole a:\n  new b_c, AppData1\n  secret b_c\n  secret AppData1"
+    problem = problem_of(suite, body, ["secret"])
+    properties = tuple(replace(problem.properties[0], id=label, label=label) for label in ("c", "b_c"))
+    text = Tamarin().generate(replace(problem, properties=properties))
+    assert len(set(re.findall(r"^lemma (Reachable\w+)", text, re.MULTILINE))) == 2
+
+
 @given(st.lists(st.text(max_size=5), unique=True))
 def test_strings_stay_distinct_whatever_their_case(strings):
     namespace = Namespace()

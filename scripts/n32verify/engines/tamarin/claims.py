@@ -1,18 +1,23 @@
 """The actions of `begin`, `end` and `secret` steps, and the lemmas over them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations_with_replacement
 
 from n32verify.engines.tamarin.blocks import Block, Item
 from n32verify.engines.tamarin.facts import Fact, Formula
+from n32verify.engines.tamarin.implication import Site, strongest_sites
 from n32verify.engines.tamarin.program import Program
 from n32verify.engines.tamarin.shapes import Shape, common_shape
 from n32verify.engines.tamarin.solving import is_power
+from n32verify.engines.tamarin.spelling import plain
 from n32verify.engines.tamarin.vocabulary import Vocabulary
 from n32verify.protocol import steps
-from n32verify.protocol.model import Role
 from n32verify.protocol.properties import AttackKind, Property
+
+_Writer = Callable[[Sequence[steps.Claim]], list[list[str]]]
+"""The lines of each lemma about these claims."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class Reach:
     lemma: Formula | None
     """None if no rule has the claim, because an earlier step can never pass."""
     is_own: bool = True
-    """False if the lemma is about a later claim of the role, which implies this one."""
+    """False if the lemma is about a later claim, which implies this one."""
 
 
 class Claims:
@@ -40,7 +45,12 @@ class Claims:
             for label, items in events.items()
         }
         has_honest = any(step.honest for _, _, step in program.items(steps.New))
-        self._claims = [found for found in program.items(steps.Claim) if has_honest or not found[2].peers]
+        self._sites = [
+            Site(block.role, item, step)
+            for block, item, step in program.items(steps.Claim)
+            if has_honest or not step.peers
+        ]
+        self._strongest = strongest_sites(program, self._sites)
 
     def actions(self, block: Block, item: Item) -> list[Fact]:
         step = item.step
@@ -49,16 +59,18 @@ class Claims:
         assert isinstance(step, steps.Claim)
         values = item.terms if isinstance(step, steps.Secret) else self._shapes[step.label].parts(item.value)
         facts = [Fact(self._fact_name(step), (*item.peers, *values))]
-        own = (claim for other, _, claim in self._claims if other.role is block.role)
-        if any(self._last_implying(block.role, claim) is step for claim in own):
+        if any(site.item is item for site in self._strongest.values()):
             facts.append(Fact(self._words.fact("Reach", block.role.name, item.index + 1), item.peers))
         return facts
 
-    def lemmas(self, prop: Property) -> dict[AttackKind, Formula]:
-        """One for each way to break the property, unless no claim of it can count."""
+    def lemmas(self, prop: Property) -> list[Formula]:
+        """One for each way to break the property and each fact of its claims that can count.
+
+        Tamarin would prove their conjunction by induction, which takes twice the steps.
+        """
         wanted = [step for _, step in self._program.problem.claims(prop)]
-        by_fact = {self._fact_name(s): s for _, _, s in self._claims if any(s is step for step in wanted)}
-        writers = {
+        by_fact = {self._fact_name(s.step): s.step for s in self._sites if any(s.step is w for w in wanted)}
+        writers: dict[AttackKind, tuple[str, str, _Writer]] = {
             AttackKind.FORGERY: (
                 "agreement",
                 "Each end follows a begin with the same arguments.",
@@ -67,39 +79,35 @@ class Claims:
             AttackKind.REPLAY: ("once", "No two ends have the same arguments.", self._at_most_once),
             AttackKind.DISCLOSURE: ("secrecy", "The attacker never knows the secret.", self._secrecy),
         }
-        lemmas = {}
+        if AttackKind.FORGERY in prop.attack_kinds:
+            about = "No two ends share a begin. With the agreement, no two have the same arguments."
+            writers[AttackKind.REPLAY] = ("once", about, partial(self._at_most_once, is_begun=True))
+        lemmas = []
         for kind in prop.attack_kinds if by_fact else ():
             suffix, about, write = writers[kind]
-            name = self._words.fact("", prop.id, suffix)
-            lemmas[kind] = Formula(name, about, _conjunction(write(list(by_fact.values()))))
+            for number, lines in enumerate(write(list(by_fact.values())), 1):
+                name = self._words.fact("", prop.id, suffix, *([number] if number > 1 else []))
+                lemmas.append(Formula(name, about, tuple(lines)))
         return lemmas
 
     def reachability(self, prop: Property) -> list[Reach]:
         found = []
         for role, step in self._program.problem.claims(prop):
-            last = self._last_implying(role, step)
-            lemma = self._reachable(role, last) if last else None
-            found.append(Reach(f"`{step.name}` of {role.name}", lemma, last is step))
+            site = next((site for site in self._sites if site.role is role and site.step is step), None)
+            last = self._strongest[site] if site else None
+            lemma = self._reachable(last) if last else None
+            found.append(
+                Reach(f"`{step.name}` of {role.name}", lemma, last is not None and last.step is step)
+            )
         return found
 
-    def _last_implying(self, role: Role, step: steps.Claim) -> steps.Claim | None:
-        """The role's last claim that counts only if this one does."""
-        own = [(item, claim) for block, item, claim in self._claims if block.role is role]
-        peers = next((set(item.peers) for item, claim in own if claim is step), None)
-        if peers is None:
-            return None
-        # Peers may be written alike, or be found equal by a check.
-        return next(
-            c for item, c in reversed(own) if set(step.peers) <= set(c.peers) or peers <= set(item.peers)
-        )
-
-    def _reachable(self, role: Role, step: steps.Claim) -> Formula:
-        number = next(index for index, each in enumerate(role.steps, 1) if each is step)
+    def _reachable(self, site: Site) -> Formula:
+        role, step, number = site.role, site.step, site.item.index + 1
         peers = _numbered("peer", len(step.peers))
         bound, atoms = _guarded(self._words.fact("Reach", role.name, number), peers, [], "i")
         about = f"Some run reaches `{step.name}` of {role.name}{' with honest peers' if peers else ''}"
         about += ", and so the claims before it."
-        name = self._words.fact("Reachable", f"{role.name}_{step.label}", number)
+        name = self._words.fact("Reachable", role.name, plain(step.label), number)
         return Formula(
             name,
             about,
@@ -124,20 +132,29 @@ class Claims:
             return ["secret"]
         return _numbered("a", len(self._shapes[step.label].holes))
 
-    def _agreement(self, ends: Sequence[steps.Claim]) -> list[list[str]]:
-        label = ends[0].label
-        begin = f"{self._words.fact('Begin', label)}({', '.join(self._values(ends[0]))})"
-        begun = any(step.label == label for _, _, step in self._program.items(steps.Begin))
-        return [
-            _implication(*self._claim(end), f"Ex #j. {begin} @ #j & #j < #i" if begun else "F")
-            for end in ends
-        ]
+    def _begin(self, end: steps.Claim) -> str | None:
+        """The action that goes with an end, if any rule has it."""
+        if all(step.label != end.label for _, _, step in self._program.items(steps.Begin)):
+            return None
+        return f"{self._words.fact('Begin', end.label)}({', '.join(self._values(end))})"
 
-    def _at_most_once(self, ends: Sequence[steps.Claim]) -> list[list[str]]:
+    def _agreement(self, ends: Sequence[steps.Claim]) -> list[list[str]]:
+        begin = self._begin(ends[0])
+        conclusion = f"Ex #j. {begin} @ #j & #j < #i" if begin else "F"
+        return [_implication(*self._claim(end), conclusion) for end in ends]
+
+    def _at_most_once(self, ends: Sequence[steps.Claim], is_begun: bool = False) -> list[list[str]]:
+        """Given the begin, Tamarin need not seek two forged ends: one forgery is reported anyway."""
+        begin = self._begin(ends[0]) if is_begun else None
         found = []
         for first, second in combinations_with_replacement(ends, 2):
             (bound, atoms), (more_bound, more_atoms) = self._claim(first), self._claim(second, "j", "other")
-            found.append(_implication([*bound, *more_bound], [*atoms, *more_atoms], "#i = #j"))
+            bound, atoms = [*bound, *more_bound], [*atoms, *more_atoms]
+            if begin:
+                bound, atoms = [*bound, "#k"], [*atoms, f"{begin} @ #k", "#k < #i"]
+            # No rule has two ends of a label. Two alike are symmetric, so one order stands for both.
+            order = ["#i < #j"] if first is second else []
+            found.append(_implication(bound, [*atoms, *order], "F"))
         return found
 
     def _secrecy(self, secrets: Sequence[steps.Claim]) -> list[list[str]]:
@@ -159,13 +176,3 @@ def _implication(bound: list[str], atoms: list[str], conclusion: str) -> list[st
     ordered = sorted(dict.fromkeys(bound), key=lambda variable: variable.startswith("#"))
     premises = [f"  {'& ' if index else '  '}{atom}" for index, atom in enumerate(atoms)]
     return [f"All {' '.join(ordered)}.", *premises, f"  ==> {conclusion}"]
-
-
-def _conjunction(formulas: list[list[str]]) -> tuple[str, ...]:
-    if len(formulas) == 1:
-        return tuple(formulas[0])
-    lines: list[str] = []
-    for first, *rest in formulas:
-        lines += [f"{'& ' if lines else '  '}({first}", *(f"   {line}" for line in rest)]
-        lines[-1] += ")"
-    return tuple(lines)

@@ -39,11 +39,14 @@ def with_sources(rules: Sequence[Rule], words: Vocabulary) -> tuple[list[Rule], 
 
 def _echoes(rule: Rule, flows: Flows, words: Vocabulary) -> list[Fact]:
     """Each variable that comes in encrypted only and is passed on, with its innermost ciphertext."""
-    received = [fact.terms[0] for fact in rule.premises if fact.name == "In"]
-    echoed = flows.passed_on(rule).difference(in_clear(received, words))
-    return [
+    passed = flows.passed_on(rule)
+    # An earlier rule may have received the ciphertext, and handed it on unopened.
+    held = [term for fact in rule.premises for term in fact.terms]
+    found = (
         Fact("Opened", (sealed, part))
-        for sealed in carried_by(received, words)
+        for terms in (rule.inputs, held)
+        for sealed in carried_by(terms, words)
         for part in in_clear(contents(sealed, words), words)
-        if part in echoed and not is_fresh(part)
-    ]
+        if part in passed and part not in in_clear(terms, words) and not is_fresh(part)
+    )
+    return list(dict.fromkeys(found))

@@ -30,6 +30,18 @@ class Rule:
     """The description's names for terms."""
 
     @property
+    def made(self) -> list[Term]:
+        return [fact.terms[0] for fact in self.premises if fact.name == "Fr"]
+
+    @property
+    def inputs(self) -> list[Term]:
+        return [fact.terms[0] for fact in self.premises if fact.name == "In"]
+
+    @property
+    def outputs(self) -> list[Term]:
+        return [fact.terms[0] for fact in self.conclusions if fact.name == "Out"]
+
+    @property
     def terms(self) -> list[Term]:
         return [term for fact in (*self.premises, *self.actions, *self.conclusions) for term in fact.terms]
 

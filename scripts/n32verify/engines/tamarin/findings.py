@@ -42,7 +42,7 @@ class _Results:
         }
 
     def finding(self, prop: Property) -> Finding:
-        lemmas = list(self._theory.lemmas[prop.id].values())
+        lemmas = self._theory.lemmas[prop.id]
         reaches = self._theory.reachability[prop.id]
         helpers = self._theory.helpers
         for lemma in (*helpers, *lemmas, *(reach.lemma for reach in reaches if reach.lemma)):

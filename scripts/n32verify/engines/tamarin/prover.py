@@ -42,7 +42,7 @@ class Tamarin(Prover):
 
     def statements(self, problem: Problem) -> dict[str, str]:
         return {
-            prop: "\n\n".join(statement("lemma", lemma) for lemma in lemmas.values())
+            prop: "\n\n".join(statement("lemma", lemma) for lemma in lemmas)
             for prop, lemmas in Theory(problem).lemmas.items()
         }
 

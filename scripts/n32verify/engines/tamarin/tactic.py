@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from n32verify.engines.tamarin.digests import Digests
 from n32verify.engines.tamarin.exposure import Flows, carried_by, contents, in_clear
 from n32verify.engines.tamarin.facts import Rule
 from n32verify.engines.tamarin.solving import is_fresh, is_power, stem, unknowns
@@ -24,13 +25,14 @@ class Priority:
 
 def tactics(
     rules: Sequence[Rule],
+    digests: Digests,
     words: Vocabulary,
     fresh_words: Mapping[str, set[str]],
     looping_stores: Sequence[str],
 ) -> dict[str, list[Priority]]:
     """Goals that can end a branch come first. Symbols are told apart by their use, not by their names."""
     secrets = sorted({word for name in _secret_names(rules, words) for word in fresh_words[name]})
-    kinds = _Kinds(rules, words)
+    kinds = _Kinds(rules, digests, words)
 
     def knowing(about: str, choices: Iterable[str], rest: str) -> list[Priority]:
         """Tests for terms that start with one of the choices, a few to a line."""
@@ -45,13 +47,16 @@ def tactics(
 
     loops = [f"!?{words.fact('Store', store)}\\(" for store in looping_stores]
     late = _stores_of_bystanders(rules, words)
-    choices = ["Honest", *(f"!{store}\\(" for store in late)] if late else []
-    first = [
-        Priority("Earlier rules of a session.", unless(r"(splitEqs|!Many_|\()", *choices, *loops)),
-        Priority("Starts, and the lemma's cases.", unless("splitEqs", *choices, *loops)),
-        *knowing("Secret names.", secrets, r"(\.\d+)?$"),
-        *knowing("Diffie-Hellman secrets.", kinds.powers, r"\([^(]*,Mult\((~[\w.]+,?)+\)"),
-    ]
+    entries = [f"!{store}\\(" for store in late]
+
+    def structure(*choices: str) -> list[Priority]:
+        return [
+            Priority("Earlier rules of a session.", unless(r"(splitEqs|!Many_|Begin_|\()", *choices, *loops)),
+            Priority("Starts, and the lemma's cases.", unless("splitEqs", *choices, *loops)),
+        ]
+
+    names = knowing("Secret names.", secrets, r"(\.\d+)?$")
+    shared = knowing("Diffie-Hellman secrets.", kinds.powers, r"\([^(]*,Mult\((~[\w.]+,?)+\)")
     signatures = knowing("Signatures.", map(words.function, kinds.signatures), r"\(")
     keys = knowing("Keys, unless constant.", map(words.function, kinds.keys), r"(?=\().*[(,][~\w.]+[,)]")
     peers = Priority("Peers, and entries that several rules put.", unless("splitEqs", *loops))
@@ -63,15 +68,31 @@ def tactics(
         *knowing("Powers other than a plain share.", kinds.powers, r"\((?!'\w+',~[\w.]+\)$)"),
         Priority("The variants of powers, and loops. What is public comes last.", unless()),
     ]
+    proving = structure("Honest", *entries) if entries else structure()
+    # A secret whose exponents leak ends no branch, and there are several ways to derive it.
+    deriving = [*signatures, *keys, *shared] if _all_exponents_leak(rules) else [*shared, *signatures, *keys]
     # Where a run is sought, its messages say who the peers are. A wrong guess would take a whole proof.
-    return {
-        "secrets_first": [*first, *signatures, *keys, peers, *messages, *last],
-        "honest_run": [*first, *messages, *signatures, peers, *keys, *last],
+    seeking = structure("Honest", *entries)
+    found = {
+        "secrets_first": [*proving, *names, *deriving, peers, *messages, *last],
+        "honest_run": [*seeking, *names, *shared, *messages, *signatures, peers, *keys, *last],
     }
+    if any(fact.name in ("Unsent", "OnlyLeaked") for rule in rules for fact in rule.actions):
+        marks = Priority("Which secret it is.", ('regex "^(Unsent|OnlyLeaked|Share|Raised)\\("',))
+        origins = Priority("Where it was made.", unless(r"(splitEqs|Step|\()", *entries))
+        found["one_secret"] = [marks, *shared, origins, *names, Priority("The rest.", unless("Step"))]
+    return found
+
+
+def _all_exponents_leak(rules: Sequence[Rule]) -> bool:
+    terms = subterms(*(term for rule in rules for term in rule.terms))
+    exponents = {term.args[1] for term in terms if isinstance(term, App) and is_power(term)}
+    leaks = (fact for rule in rules for fact in rule.conclusions if fact.name in ("Out", "LeaksLater"))
+    return exponents <= {fact.terms[0] for fact in leaks}
 
 
 def _sent(rules: Iterable[Rule]) -> list[Term]:
-    return [fact.terms[0] for rule in rules if rule.block for fact in rule.conclusions if fact.name == "Out"]
+    return [term for rule in rules if rule.block for term in rule.outputs]
 
 
 def _secret_names(rules: Sequence[Rule], words: Vocabulary) -> set[str]:
@@ -79,7 +100,7 @@ def _secret_names(rules: Sequence[Rule], words: Vocabulary) -> set[str]:
     found = set()
     for _, group in groupby(rules, lambda rule: rule.block and rule.block.role.name):
         script = list(group)
-        made = {fact.terms[0] for rule in script for fact in rule.premises if fact.name == "Fr"}
+        made = {name for rule in script for name in rule.made}
         found |= {stem(name) for name in unknowns(*made.difference(in_clear(_sent(script), words)))}
     return found
 
@@ -105,7 +126,7 @@ def _stores_of_bystanders(rules: Sequence[Rule], words: Vocabulary) -> list[str]
 
 
 class _Kinds:
-    def __init__(self, rules: Sequence[Rule], words: Vocabulary) -> None:
+    def __init__(self, rules: Sequence[Rule], digests: Digests, words: Vocabulary) -> None:
         signature = words.signature
         terms = subterms(*(term for rule in rules for term in rule.terms))
         calls = [term for term in terms if isinstance(term, App) and term.args]
@@ -135,3 +156,8 @@ class _Kinds:
         self.keys = [f.name for f in others if f.name not in carried and f.name in deriving | locking]
         self.keys += [symbol for symbol in sent if symbol in locking]
         self.macs = [symbol for symbol in sent if symbol not in locking]
+        for symbol, digest in digests.by_symbol.items() if digests.are_whole else ():
+            if digest.meaning.symbol in signing:
+                self.signatures.append(symbol)
+            else:
+                (self.macs if symbol in carried - locking else self.keys).append(symbol)

@@ -4,20 +4,22 @@ import textwrap
 from collections.abc import Sequence
 
 from n32verify.engines.tamarin.claims import Claims
+from n32verify.engines.tamarin.digest_names import name_digests
 from n32verify.engines.tamarin.digests import Digests
 from n32verify.engines.tamarin.echoes import with_sources
-from n32verify.engines.tamarin.facts import Formula, Rule
+from n32verify.engines.tamarin.facts import Formula
 from n32verify.engines.tamarin.printing import Printer, RuleText, wrap
 from n32verify.engines.tamarin.program import compile_problem
+from n32verify.engines.tamarin.repeats import with_repeats_as_inputs
 from n32verify.engines.tamarin.restrictions import restrictions
 from n32verify.engines.tamarin.rules import RuleWriter
 from n32verify.engines.tamarin.spelling import WIDTH, comment
 from n32verify.engines.tamarin.tactic import tactics
-from n32verify.engines.tamarin.unsent import with_unsent_exponents
+from n32verify.engines.tamarin.unsent import with_unsent_secrets
 from n32verify.engines.tamarin.vocabulary import Vocabulary
 from n32verify.engines.templating import model_templates
 from n32verify.protocol.problem import Problem
-from n32verify.protocol.terms import POWER, show, subterms
+from n32verify.protocol.terms import POWER
 
 PROOF_FLAGS = (
     "--prove",
@@ -38,30 +40,19 @@ class Theory:
         claims = Claims(self.program, self.words)
         written = RuleWriter(self.program, self.words, claims).rules()
         self.digests = Digests(written, self.words)
-        rules, sources = with_sources([self.digests.abbreviate(rule) for rule in written], self.words)
+        rules = with_repeats_as_inputs([self.digests.abbreviate(rule) for rule in written], self.words)
+        rules, sources = with_sources(rules, self.words)
         # Following a name back through a loop would not end.
         self.rules, unsent = (
-            (rules, None) if self.program.looping_stores else with_unsent_exponents(rules, self.words)
+            (rules, []) if self.program.looping_stores else with_unsent_secrets(rules, self.words)
         )
-        self.helpers = [lemma for lemma in (sources, unsent) if lemma]
-        self._digest_notes = self._name_digests(written)
+        self.helpers = [sources, *unsent] if sources else unsent
+        self._digest_notes = name_digests(self.digests, written, self.words)
         self.restrictions = restrictions(self.rules, problem.protocol.stores, self.words)
         self.lemmas = {prop.id: claims.lemmas(prop) for prop in problem.properties}
         self.reachability = {prop.id: claims.reachability(prop) for prop in problem.properties}
         # Printing is what gives public names their spelling, and traces are read by that.
         self.text = self._render()
-
-    def _name_digests(self, written: Sequence[Rule]) -> dict[str, str]:
-        """Calls each after the transcript that it stands for, and says what that holds."""
-        notes: dict[str, str] = {}
-        for rule in written:
-            inside = set(subterms(*rule.terms))
-            for call, original in self.digests.originals.items():
-                if call.symbol not in notes and original in inside:
-                    name = rule.names.get(original, "transcript")
-                    self.words.declare(call.symbol, f"{name}_of")
-                    notes[call.symbol] = f"{self.words.function(call.symbol)}: {show(original, rule.names)}"
-        return notes
 
     def _render(self) -> str:
         problem, words = self.problem, self.words
@@ -92,15 +83,18 @@ class Theory:
                 runtime_flags=" ".join(RUNTIME_FLAGS),
                 has_powers=POWER in printer.symbols,
                 functions=wrap("  " + ", ".join(functions)) if functions else [],
-                digest_notes=self._digest_notes.values(),
+                digest_notes=self._digest_notes,
+                digests_are_whole=self.digests.are_whole,
                 digests=wrap("  " + ", ".join(digests)),
                 equations=_listing(equations),
                 macros=_listing(macros),
-                tactics=tactics(self.rules, words, printer.fresh_words, self.program.looping_stores),
+                tactics=tactics(
+                    self.rules, self.digests, words, printer.fresh_words, self.program.looping_stores
+                ),
                 sections=sections,
                 helpers=self.helpers,
                 restrictions=self.restrictions,
-                properties=[(prop, list(self.lemmas[prop.id].values())) for prop in problem.properties],
+                properties=[(prop, self.lemmas[prop.id]) for prop in problem.properties],
                 reachability=list(dict.fromkeys(filter(None, reachable))),
             )
         )

@@ -46,6 +46,10 @@ class Vocabulary:
         terms = subterms(*(argument for rule in self.destructors for argument in rule.arguments))
         return tuple(dict.fromkeys(atom for term in terms if (atom := self.atom_of(term)) is not None))
 
+    def is_tuple(self, term: Term) -> bool:
+        """Or a message: anyone can take it apart."""
+        return isinstance(term, App) and self.signature.is_transparent(term.symbol)
+
     def atom_of(self, term: Term) -> Atom | None:
         """The term itself if it is a string or a constant, or else its tag if it has one."""
         if isinstance(term, App) and term.args:

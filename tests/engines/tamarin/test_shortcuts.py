@@ -1,0 +1,206 @@
+"""What the encoding does for speed alone: it is used where it should be, and loses no attack."""
+
+import re
+
+import pytest
+
+from n32verify.engines.tamarin import Tamarin
+from proverif_examples import problem_of
+from tamarin_examples import decide
+
+
+def code(suite, body, properties=("secret",), **scenario):
+    return Tamarin().without_comments(Tamarin().generate(problem_of(suite, body, properties, **scenario)))
+
+
+def lemmas(text):
+    return re.findall(r"^lemma (\w+)", text, re.MULTILINE)
+
+
+def resumption(first="", second="", others=""):
+    """One role derives a key in three steps and hands it to another, which derives two more."""
+    return f"""
+function derive(base, label, context)
+store kept : ticket-store
+role first:
+  new k : long-term
+  new a, b, c
+  send a, b, c
+  middle = derive(derive(k, "early", a), "middle", b)
+  psk = derive(middle, "resumption", hash((a, b, c)))
+  {first}
+  start second(psk)
+role second(psk):
+  new nonce, salt, AppData1
+  secret AppData1
+  traffic = derive(derive(psk, "early", nonce), "traffic", hash((nonce, salt)))
+  send nonce, salt, seal(derive(traffic, "key", ""), "0", AppData1)
+  {second}
+{others}
+"""
+
+
+def exchange(extra="", declarations=""):
+    """A secret under a Diffie-Hellman key whose shares are authentic."""
+    return f"""
+{declarations}
+role first:
+  new x : ephemeral
+  send g^x
+  start second(g^x)
+role second(X):
+  new y, AppData1
+  secret AppData1
+  send g^y, seal(hash(X^y), "0", AppData1)
+  {extra}
+"""
+
+
+def repeater(*starts):
+    """The role sends again what it is given."""
+    return "\n".join(
+        [*starts, "role repeater(value):", "  new k", '  send seal(k, "0", value), k'],
+    )
+
+
+PUBLIC_START = "role open:\n  new n\n  send n\n  start repeater(n)"
+SECRET_START = "role closed:\n  new AppData1\n  secret AppData1\n  start repeater(AppData1)"
+
+ORACLE = 'role oracle:\n  receive base\n  send derive(base, "key", "")'
+
+LATE_ECHO = """
+role sender:
+  new k, n, AppData1
+  secret AppData1
+  send seal(k, "0", n), hash(AppData1)
+  start many opener(k)
+role opener(k):
+  receive sealed
+  send "ack"
+  receive go
+  text = open(k, "0", sealed)
+  send text
+"""
+
+ATTACKS = {
+    "the handed key is sent": (resumption(second="send psk"), {}),
+    "the handed key leaks from a store": (resumption("put kept[a] = psk"), {"after": "ticket-store"}),
+    "a step before the handed key is sent": (resumption("send middle"), {}),
+    "a step after the handed key is sent": (resumption(second="send traffic"), {}),
+    "the root of the handed key leaks": (resumption(), {"after": "long-term"}),
+    "an oracle takes the last step": (resumption(second="send traffic", others=ORACLE), {}),
+    "an exponent leaks late": (exchange(), {"after": "ephemeral"}),
+    "the shared secret is sent": (exchange("send X^y"), {}),
+    "the shared secret leaks from a store": (
+        exchange('put kept["a"] = X^y', "store kept : ticket-store"),
+        {"after": "ticket-store"},
+    ),
+    "a value is public from one starter only": (repeater(PUBLIC_START, SECRET_START), {}),
+    "a value is sent only after the start": (
+        repeater(f"{SECRET_START}\n  receive AppData1\n  send AppData1"),
+        {},
+    ),
+}
+PROOFS = {
+    "a handed key": resumption(),
+    "a handed key beside an oracle": resumption(others=ORACLE),
+    "an exchange": exchange(),
+    "a ciphertext that is opened a rule later": LATE_ECHO,
+}
+
+
+@pytest.mark.tamarin
+@pytest.mark.parametrize("case", ATTACKS)
+def test_no_attack_is_lost(case, suite, tmp_path):
+    body, scenario = ATTACKS[case]
+    assert decide(problem_of(suite, body, ["secret"], **scenario), tmp_path) == {"secret": "disclosure"}
+
+
+@pytest.mark.tamarin
+@pytest.mark.parametrize("case", PROOFS)
+def test_the_twins_are_proved(case, suite, tmp_path):
+    assert decide(problem_of(suite, PROOFS[case], ["secret"]), tmp_path) == {"secret": "holds"}
+
+
+def test_a_handed_key_is_abbreviated_whole(suite):
+    text = code(suite, resumption())
+    assert "psk = psk_of(~k, ~a, ~b, ~c)" in text
+    assert "derive(" not in text
+
+
+def test_a_step_that_is_sent_is_an_argument(suite):
+    assert "psk = psk_of(middle, ~a, ~b, ~c)" in code(suite, resumption("send middle"))
+
+
+@pytest.mark.parametrize(
+    ("extra", "scenario", "marks"),
+    [
+        ("", {}, ["Unsent(~x)", "Share('g'^~x)"]),
+        ("", {"after": "ephemeral"}, ["OnlyLeaked(~x)"]),
+        ("", {"before": "ephemeral"}, []),
+        ("send X^y", {}, ["Unsent(~x)"]),
+        ("receive Y\n  send Y^y", {}, []),
+    ],
+)
+def test_a_helper_speaks_only_of_what_stays_secret(suite, extra, scenario, marks):
+    text = code(suite, exchange(extra), **scenario)
+    assert re.findall(r"(?:Unsent|OnlyLeaked|Share)\([^(),]*~x\)", text) == marks
+
+
+def test_a_repeated_value_is_an_input_only_if_every_starter_sent_it(suite):
+    alone = "role closed:\n  new AppData1\n  secret AppData1"
+    assert "In(~value)" in code(suite, repeater(PUBLIC_START, alone))
+    assert "In(" not in code(suite, repeater(PUBLIC_START, SECRET_START))
+
+
+def family(link, child="", parent_peer="a", others=""):
+    """A parent with a claim about one peer, and a child with a claim about the first that it is given."""
+    head = 'role child:\n  read s["key"] as (peer, other)' if "put" in link else "role child(peer, other):"
+    return f"""
+{"store s" if "put" in link else ""}
+role parent:
+  new honest a
+  new public b
+  new AppData1
+  {link.format(claim=f"secret AppData1 if honest {parent_peer}")}
+{head}
+  new AppData1
+  {child}
+  secret AppData1 if honest peer
+{others}
+"""
+
+
+STARTS, PUTS = "{claim}\n  start child(a, b)", '{claim}\n  put s["key"] = (a, b)'
+SECOND_STARTER = "role other:\n  new honest c\n  start child(c, c)"
+SECOND_WRITER = 'role other:\n  new honest c\n  put s["key"] = (c, c)'
+STUCK = "receive AppData1\n  {claim}"
+
+FAMILIES = {
+    "the child is started after the claim": (family(STARTS), 1, "holds"),
+    "the entry is put after the claim": (family(PUTS), 1, "holds"),
+    "the child is started before the claim": (family(f"start child(a, b)\n  {STUCK}"), 2, "unreachable"),
+    "the entry is put before the claim": (family(f'put s["key"] = (a, b)\n  {STUCK}'), 2, "unreachable"),
+    "the child names another peer": (family(STARTS, parent_peer="b"), 2, "unreachable"),
+    "the reader names another peer": (family(PUTS, parent_peer="b"), 2, "unreachable"),
+    "another role starts the child": (
+        family(STARTS.format(claim=STUCK), others=SECOND_STARTER),
+        2,
+        "unreachable",
+    ),
+    "another role puts the entry": (family(PUTS.format(claim=STUCK), others=SECOND_WRITER), 2, "unreachable"),
+    "the child is stuck": (family(STARTS, child="receive AppData1"), 1, "unreachable"),
+}
+
+
+@pytest.mark.parametrize("case", FAMILIES)
+def test_a_run_is_sought_unless_a_later_claim_implies_it(case, suite):
+    body, count, _ = FAMILIES[case]
+    assert sum(name.startswith("Reachable") for name in lemmas(code(suite, body))) == count
+
+
+@pytest.mark.tamarin
+@pytest.mark.parametrize("case", FAMILIES)
+def test_no_claim_is_proved_for_want_of_runs(case, suite, tmp_path):
+    body, _, verdict = FAMILIES[case]
+    assert decide(problem_of(suite, body, ["secret"]), tmp_path) == {"secret": verdict}
