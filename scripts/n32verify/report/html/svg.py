@@ -8,6 +8,8 @@ from markupsafe import Markup
 from n32verify.report.chart.shapes import WHITE, Box, Chart, Label, Line, Shape
 
 _FONTS = "Arial, Helvetica, 'Liberation Sans', sans-serif"
+# Labels are laid out for Arial. A wider stand-in, such as DejaVu Sans, shrinks to the width of its digits.
+_AS_NARROW_AS_ARIAL = "font-size-adjust: ch-width 0.556"
 _ARROWHEAD = 9
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -25,7 +27,7 @@ def svg(chart: Chart, title: str, anchor: str | None = None) -> Markup:
     size = f'width="{chart.width}" height="{chart.height}"'
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {chart.width} {chart.height}" {size}'
-        f' role="{"group" if anchor else "img"}" font-family="{_FONTS}">',
+        f' role="{"group" if anchor else "img"}" font-family="{_FONTS}" style="{_AS_NARROW_AS_ARIAL}">',
         f"<title>{xml_text(title.replace('`', ''))}</title>",
         f"<desc>{xml_text(chart.description)}</desc>",
         f'<rect {size} fill="{WHITE}"/>',
