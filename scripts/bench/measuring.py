@@ -1,6 +1,6 @@
 """What a command costs, over all its processes."""
 
-import os
+import resource
 import shlex
 import subprocess
 import sys
@@ -90,5 +90,6 @@ def _sample(process: subprocess.Popen[bytes], tree: ProcessTree) -> tuple[float,
 
 
 def _waited_cpu() -> float:
-    times = os.times()
-    return times.children_user + times.children_system
+    """`os.times` counts in ticks of 10 ms, so that a short run would cost nothing."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

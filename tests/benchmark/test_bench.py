@@ -29,6 +29,10 @@ def test_a_child_that_nobody_waits_for_is_counted(tmp_path):
     assert usage.memory >= 60 << 20
 
 
+def test_a_command_shorter_than_a_clock_tick_has_a_cost(tmp_path):
+    assert all(measure(["true"], tmp_path).cpu > 0 for _ in range(3))
+
+
 def test_a_failed_command_gives_no_figure(tmp_path):
     with pytest.raises(BenchError, match="status 4"):
         measure([sys.executable, "-c", "raise SystemExit(4)"], tmp_path)
