@@ -23,8 +23,8 @@ def with_sources(rules: Sequence[Rule], words: Vocabulary) -> tuple[list[Rule], 
     overlap = Overlaps()
     marked = []
     for rule, facts in zip(rules, opened, strict=True):
-        outputs = carried_by((term for fact in rule.conclusions for term in fact.terms), words)
-        made = [t for t in outputs if contents(t, words) and any(overlap(t, other) for other in wanted)]
+        carried = carried_by(rule.handed_on, words)
+        made = [t for t in carried if contents(t, words) and any(overlap(t, other) for other in wanted)]
         marked.append(replace(rule, actions=[*rule.actions, *facts, *(Fact("Sealed", (t,)) for t in made)]))
     lines = [
         "All sealed part #i.",

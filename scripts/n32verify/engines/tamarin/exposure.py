@@ -24,14 +24,14 @@ def carried_by(messages: Iterable[Term], words: Vocabulary, exponents: bool = Fa
     def parts(term: App) -> Sequence[Term]:
         if is_power(term):
             return term.args if exponents else term.args[:1]
-        return term.args if words.signature.is_transparent(term.symbol) else contents(term, words)
+        return term.args if words.is_tuple(term) else contents(term, words)
 
     return _closure(messages, parts)
 
 
 def in_clear(messages: Iterable[Term], words: Vocabulary) -> list[Term]:
     """The messages, and the parts that need no key."""
-    return _closure(messages, lambda term: term.args if words.signature.is_transparent(term.symbol) else ())
+    return _closure(messages, lambda term: term.args if words.is_tuple(term) else ())
 
 
 def _closure(terms: Iterable[Term], parts: Callable[[App], Sequence[Term]]) -> list[Term]:

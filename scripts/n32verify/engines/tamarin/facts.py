@@ -42,6 +42,11 @@ class Rule:
         return [fact.terms[0] for fact in self.conclusions if fact.name == "Out"]
 
     @property
+    def handed_on(self) -> list[Term]:
+        """To the network, or to later rules."""
+        return [term for fact in self.conclusions for term in fact.terms]
+
+    @property
     def terms(self) -> list[Term]:
         return [term for fact in (*self.premises, *self.actions, *self.conclusions) for term in fact.terms]
 

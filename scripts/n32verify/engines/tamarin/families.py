@@ -26,10 +26,8 @@ class Calls:
         self._overlap = Overlaps()
         in_equations = subterms(*(argument for rule in words.destructors for argument in rule.arguments))
         self._undone = {term.symbol for term in in_equations if isinstance(term, App)}
-        outputs = (term for rule in rules for fact in rule.conclusions for term in fact.terms)
-        self._carried = [
-            t for t in carried_by(outputs, words, exponents=True) if isinstance(t, App) and not is_power(t)
-        ]
+        carried = carried_by((term for rule in rules for term in rule.handed_on), words, exponents=True)
+        self._carried = [term for term in carried if isinstance(term, App) and not is_power(term)]
         self.all = [t for t in subterms(*(t for rule in rules for t in rule.terms)) if self.is_one_way(t)]
 
     def is_one_way(self, term: Term) -> bool:

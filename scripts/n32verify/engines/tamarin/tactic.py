@@ -141,7 +141,7 @@ class _Kinds:
         def is_transcript(term: Term) -> bool:
             """A string, a tuple, or the digest of one."""
             if isinstance(term, App):
-                return signature.is_transparent(term.symbol) or term.symbol.startswith("#")
+                return words.is_tuple(term) or term.symbol.startswith("#")
             return isinstance(term, Text)
 
         locks = (a for c in calls if c.symbol in sealing for a in c.args if a not in contents(c, words))

@@ -38,7 +38,7 @@ _LEMMAS = (
 
 def with_unsent_secrets(rules: Sequence[Rule], words: Vocabulary) -> tuple[list[Rule], list[Formula]]:
     """The rules with the actions that the lemmas are about, and the lemmas."""
-    handed_on = carried_by((t for rule in rules for fact in rule.conclusions for t in fact.terms), words)
+    handed_on = carried_by((term for rule in rules for term in rule.handed_on), words)
     if any(map(can_collapse, handed_on)):
         # A role hands out powers of what it is sent, and the proofs would not end.
         return list(rules), []
