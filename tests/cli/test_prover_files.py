@@ -37,7 +37,10 @@ def test_an_accepted_file_is_gated_with_its_library_and_labelled(accepted):
     assert run.status == 0
     assert "  proved   attacker(s)\n  attack   attacker(t)\n" in run.out
     for name in ("summary.md", "junit.xml"):
-        assert "not replayed, and not checked for vacuity" in (accepted / "reports/latest" / name).read_text()
+        assert (
+            "not replayed, and only correspondences are checked for vacuity"
+            in (accepted / "reports/latest" / name).read_text()
+        )
     results = json.loads((accepted / "reports/latest/results.json").read_text())["results"]
     assert [(each["trace"], each["checked"]) for each in results] == [(None, False)] * 2
 

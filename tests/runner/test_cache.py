@@ -113,14 +113,16 @@ def rewrite_results(cache, change):
             path.write_bytes(gzip.compress(json.dumps([name, document]).encode()))
 
 
-def test_an_edit_of_our_code_judges_the_output_again_without_a_proof(tmp_path, fake, cache, monkeypatch):
-    file = native_model(tmp_path)
-    run(file)
-    rewrite_results(cache, lambda result: result.update(verdict="attack"))
-    assert run(file)[0].verdict is Verdict.ATTACK
+@pytest.mark.proverif
+def test_an_edit_of_our_code_judges_the_output_again_without_a_proof(sealed, cache, monkeypatch):
+    def judged():
+        return decide([sealed.problem("no-leak")], ["proverif"], Settings(jobs=1))[0]
+
+    judged()
+    rewrite_results(cache, lambda result: result.update(verdict="vacuous"))
+    assert judged().verdict is Verdict.VACUOUS
     monkeypatch.setattr(cache_module, "code_fingerprint", lambda: "edited")
-    result = run(file)[0]
-    assert (result.verdict, result.cached, len(fake.runs)) == (Verdict.PROVED, True, 1)
+    assert (judged().verdict, judged().cached) == (Verdict.PROVED, True)
 
 
 def test_a_provers_output_that_release_0_2_0_cached_is_found(tmp_path, fake, cache):

@@ -93,7 +93,7 @@ def test_axioms_lemmas_equivalences_and_mistakes(tmp_path):
         "mistake.pv": LEAKS.replace("out(c", "out(d"),
     }
     found = verdicts(*(native_model(tmp_path, name, text) for name, text in texts.items()))
-    assert list(found.values()) == ["unknown", "unknown", "proved", "unknown", "error"]
+    assert list(found.values()) == ["conditional", "unknown", "proved", "unknown", "error"]
 
 
 @pytest.mark.proverif
@@ -103,7 +103,7 @@ def test_a_library_travels_with_the_file_and_counts_in_the_cache(tmp_path):
     found = []
     for options in ("[private]", ""):
         library.write_text(f"free s: bitstring {options}.\nquery attacker(s).", encoding="utf-16")
-        file = native_model(tmp_path, "models/m.pv", "process 0", libraries=[library.with_suffix("")])
+        file = native_model(tmp_path, "models/m.pv", "process 0", libraries=[library])
         found.append((verdicts(file)["attacker(s)"], file.model_hash))
     assert [verdict for verdict, _ in found] == ["proved", "attack"]
     assert found[0][1] != found[1][1]
@@ -130,7 +130,8 @@ def test_layout_changes_nothing_but_wording_does(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("process 0", "has no query"), ("\n  (* open", r"model.pv:2:3.*never closed")]
+    ("text", "message"),
+    [("process 0", "has no query"), ("\n  (* open", r"model.pv:2:3.*(never closed|Unterminated)")],
 )
 def test_bad_files_are_bad_input(tmp_path, text, message):
     with pytest.raises(InputError, match=message):

@@ -124,13 +124,14 @@ def test_a_diff_theory_has_both_sides_and_an_equivalence(tmp_path):
 
 @pytest.mark.tamarin
 @pytest.mark.parametrize(
-    ("rule", "cause"), [("rule R: [Unmade(x)] --> []", "ill-formed"), ("rule", "line 3")]
+    ("rule", "verdict", "cause"),
+    [("rule R: [Unmade(x)] --> []", "conditional", "Unmade"), ("rule", "error", "line 3")],
 )
-def test_a_faulty_theory_is_an_error(tmp_path, rule, cause):
+def test_a_faulty_theory_has_no_plain_proof(tmp_path, rule, verdict, cause):
     [result] = decide(
         [], ["tamarin"], Settings(), native_models=[theory(tmp_path, f"{RULE}{rule} lemma a: {TRUE}")]
     )
-    assert result.verdict == "error"
+    assert result.verdict == verdict
     assert cause in result.detail
 
 
@@ -150,7 +151,7 @@ def test_a_lemma_is_reworded_with_its_predicates_but_not_with_its_layout(tmp_pat
         ('#include "model.spthy"', "includes itself"),
         ('#include "absent"', "model.spthy:2:1: error: cannot read"),
         ('#include "/absolute"', "is absolute"),
-        ("#ifdef A", "never closed"),
+        ("#ifdef A", "never closed|Tamarin says: unexpected end"),
         (RULE, "has no lemma"),
     ],
 )

@@ -145,10 +145,14 @@ def test_assumptions_are_found(tmp_path, body, assumed):
 
 
 @pytest.mark.tamarin
-def test_a_derivation_warning_is_an_error_unless_the_rule_is_excused(tmp_path):
+def test_a_derivation_warning_is_a_condition_unless_the_rule_is_excused(tmp_path):
     body = f"builtins: hashing\n{MAKE}rule Invert: [ In(h(x)) ] --> [ Seen(x) ]\n{HIDDEN}"
     file = theory(tmp_path, body)
-    assert result(file).detail.endswith("ill-formed theory: Message Derivation Checks")
+    found = result(file)
+    assert found.verdict == "conditional"
+    assert found.assumptions == (
+        "warning: Message Derivation Checks: Rule Invert: Failed to derive Variable(s): x",
+    )
     assert result(theory(tmp_path, body.replace("Invert", "Invert [no_derivcheck]"))).verdict == "proved"
 
 
@@ -158,10 +162,11 @@ def test_the_derivation_check_gets_most_of_the_jobs_time(tmp_path, seconds, limi
     assert f"--derivcheck-timeout={limit}" in arguments
 
 
-def test_a_derivation_check_that_gave_up_yields_no_proof(tmp_path):
+def test_a_derivation_check_that_gave_up_yields_no_plain_proof(tmp_path):
     rule = "=" * 78
-    printed = f"""rule (modulo E) Make:\nDerivation checks timed out.\n{rule}\nsummary of summaries:
+    printed = f"""rule (modulo E) Make:\n/*\nWARNING: the following wellformedness checks failed!\n
+Derivation Checks\n=================\n\n  Derivation checks timed out.\n*/\n{rule}\nsummary of summaries:
   WARNING: 1 wellformedness check failed!\n  hidden (all-traces): verified (2 steps)\n{rule}\n"""
     result = NativeJob.of(theory(tmp_path, MAKE + HIDDEN)).read_results(Output(0, printed))["hidden"]
-    assert result.verdict == "error"
-    assert "gave up on its derivation check" in result.detail
+    assert result.verdict == "conditional"
+    assert "raise --timeout" in result.detail and "Derivation checks timed out" in result.detail

@@ -13,6 +13,7 @@ from n32verify.runner.generation import model_hash, rendering
 from n32verify.runner.jobs import SearchJob
 from n32verify.runner.native_models import NativeJob
 from n32verify.runner.results import Verdict
+from n32verify.runner.salvage import Salvage
 from n32verify.runner.settings import Settings
 from support.fake_provers import PROVES, TWO_QUERIES, native_model
 from support.stopping import FLOODS, LOG_CAP, StoppedSearch, stop_tamarin
@@ -176,10 +177,34 @@ def test_a_native_lemma_alone_still_needs_its_helper(tmp_path, fake):
     assert results[2].detail == "the proof may rest on `helper`, which is not proved"
 
 
-def test_an_equivalence_cannot_be_named_to_tamarin(tmp_path):
+def test_an_equivalence_is_a_part_with_the_lemmas_that_it_reuses(tmp_path):
     file = native_model(tmp_path, "d.spthy", CHAIN.replace("Out(~x)", "Out(diff(~x, 'c'))"))
     first, *_, equivalence = NativeJob.of(file).sequels("")
-    assert "--prove=can_begin" in first.arguments_within(9) and "--prove" in equivalence.arguments_within(9)
+    assert "--prove=can_begin" in first.arguments and "--prove" not in equivalence.arguments
+    assert {"--prove=helper", "--prove=Observational_equivalence"} <= set(equivalence.arguments)
+
+
+@pytest.mark.parametrize(
+    ("stopped", "quick_seconds", "again"),
+    [
+        (["a", "b"], 1, ["a", "b"]),
+        (["a"], 1, []),
+        (["a"], 20, ["a"]),
+        (["a", "b", "c", "helper", "user"], 1, []),
+        (["helper", "user"], 1, ["helper"]),
+    ],
+)
+def test_parts_that_ran_out_of_their_share_get_a_whole_jobs_time(tmp_path, stopped, quick_seconds, again):
+    lemmas = "".join(f'lemma {name}: "F"\n' for name in ("a", "b", "c", "helper [reuse]", "user"))
+    job = NativeJob.of(native_model(tmp_path, "t.spthy", f"theory T begin\n{lemmas}end\n"))
+    salvage, whole = Salvage(job, job.failure(Verdict.UNKNOWN, "time ran out"), [], "", 300), []
+    while part := salvage.sequel:
+        (name,) = part.properties
+        whole += [name] * (salvage.seconds == 300)
+        is_slow = name in stopped
+        done = part.failure(Verdict.UNKNOWN if is_slow else Verdict.PROVED, "")
+        salvage.note(done, salvage.seconds if is_slow else quick_seconds / 2, was_stopped=is_slow)
+    assert whole == again
 
 
 @pytest.mark.parametrize(("timeout", "seconds"), [(4, 4), (60, 30), (300, 75)])

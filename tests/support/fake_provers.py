@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 
+from n32verify.engines.native import NativeFlags
 from n32verify.runner.native_models import load_native_model
 
 PROVES = """cat <<END
@@ -88,7 +89,7 @@ def native_model(folder, name="model.pv", text=TWO_QUERIES, **options):
     path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
-    return load_native_model(path, name, **options)
+    return load_native_model(path, name, NativeFlags(**options))
 
 
 def wait_until(condition, seconds=60):

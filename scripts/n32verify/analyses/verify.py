@@ -7,11 +7,11 @@ from pathlib import Path
 
 from n32verify.analyses.cell_status import resolve_statuses
 from n32verify.analyses.outcome import Outcome, SuiteLocation
+from n32verify.engines.native import NativeFlags
 from n32verify.engines.registry import EMBEDDED
 from n32verify.gate.diagnostics import Diagnostic, Severity, mismatch
 from n32verify.gate.judgement import judge, results_by_cell
 from n32verify.gate.selection import EngineChoice, Selection, Watcher, choose_engines, fitted, run, select
-from n32verify.gate.subject import NativeFlags
 from n32verify.language.suite import Model, Suite
 from n32verify.protocol.certificate import Certificate
 from n32verify.runner.decide import decide
@@ -29,6 +29,10 @@ def verify(
     require_provers: bool = False,
     libraries: Sequence[str | os.PathLike[str]] = (),
     defines: Sequence[str] = (),
+    diff: bool = False,
+    auto_sources: bool = False,
+    derivcheck_timeout: int | None = None,
+    no_flags: bool = False,
     settings: Settings | None = None,
     progress: Watcher | None = None,
 ) -> Outcome:
@@ -37,8 +41,8 @@ def verify(
     settings = settings or Settings()
     choice = choose_engines(engines, require_provers, settings)
     found = Suite.find(None if suite is None else Path(suite), names)
-    flags = NativeFlags(tuple(map(Path, libraries)), tuple(defines))
-    selection = select(found, names, scenarios, properties, flags=flags)
+    flags = NativeFlags(tuple(map(Path, libraries)), tuple(defines), diff, auto_sources, derivcheck_timeout)
+    selection = select(found, names, scenarios, properties, flags=flags, no_flags=no_flags)
     choice = fitted(choice, selection)
     return outcome_of(selection, choice, run(selection, choice, settings, progress))
 

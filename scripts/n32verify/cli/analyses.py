@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 _Analysis = TypeVar("_Analysis")
 
-_ONLY_FOR_VERIFY = ("scenario", "property_", "lib", "define", "watch", "verbose")
+_FOR_NATIVE_MODELS = ("lib", "define", "diff", "auto_sources", "derivcheck_timeout", "no_flags")
+_ONLY_FOR_VERIFY = ("scenario", "property_", *_FOR_NATIVE_MODELS, "watch", "verbose")
 _Provers = Annotated[
     list[str] | None,
     Option(

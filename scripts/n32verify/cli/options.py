@@ -32,7 +32,7 @@ HELP_WORDS = {
 }
 """For the fields in braces in a command's docstring, which is its help."""
 _WITH_LIBRARIES = " or ".join(each.suffix for each in PROVERS.values() if each.library_suffix)
-_WITH_DEFINES = " or ".join(each.suffix for each in PROVERS.values() if each.takes_defines)
+_WITH_DEFINES = " or ".join(each.suffix for each in PROVERS.values() if "defines" in each.native_flags)
 _UNITS = {"K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
 
 
@@ -101,6 +101,20 @@ class RunOptions:
         list[str] | None,
         Option("--define FLAG", f"A preprocessor flag of your own {_WITH_DEFINES} file. May repeat."),
     ] = None
+    diff: Annotated[bool, Option("--diff", f"Read your own {_WITH_DEFINES} file as an equivalence.")] = False
+    auto_sources: Annotated[
+        bool, Option("--auto-sources", f"Generate sources lemmas for your own {_WITH_DEFINES} file.")
+    ] = False
+    derivcheck_timeout: Annotated[
+        int | None,
+        Option(
+            "--derivcheck-timeout SECONDS",
+            f"Time for the derivation check of your own {_WITH_DEFINES} file; 0 turns it off.",
+        ),
+    ] = None
+    no_flags: Annotated[
+        bool, Option("--no-flags", "Take your own file without flags, and not with each recorded set.")
+    ] = False
     watch: Annotated[bool, Option("--watch", "Run again whenever a file is saved.")] = False
     verbose: Annotated[
         bool, Option("--verbose", "Print each engine's verdicts, and what each word means.")
@@ -136,12 +150,21 @@ class RunOptions:
         return settings, engines, suite
 
     def selection(self, suite: "Suite") -> "Selection":
+        from n32verify.engines.native import NativeFlags
         from n32verify.gate.selection import select
-        from n32verify.gate.subject import NativeFlags
 
-        flags = NativeFlags(tuple(self.lib or ()), tuple(self.define or ()))
+        libraries, defines = tuple(self.lib or ()), tuple(self.define or ())
+        flags = NativeFlags(libraries, defines, self.diff, self.auto_sources, self.derivcheck_timeout)
         names, scenarios, properties = self.models or (), self.scenario or (), self.property_ or ()
-        return select(suite, names, scenarios, properties, flags=flags, with_unaccepted=self.accept)
+        return select(
+            suite,
+            names,
+            scenarios,
+            properties,
+            flags=flags,
+            no_flags=self.no_flags,
+            with_unaccepted=self.accept,
+        )
 
 
 def with_options(

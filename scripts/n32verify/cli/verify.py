@@ -29,7 +29,7 @@ def verify(options: RunOptions) -> None:
     with run_report(SITE, options.out), suppress(KeyboardInterrupt):
         from n32verify.cli.watching import rerun_on_save
 
-        rerun_on_save(lambda: _verify_once(options), options.suite, options.models or [], options.lib or [])
+        rerun_on_save(lambda: _verify_once(options), options)
     raise KeyboardInterrupt
 
 

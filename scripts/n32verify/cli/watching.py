@@ -2,15 +2,14 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+from n32verify.cli.options import RunOptions
 from n32verify.engines.registry import PROVER_SUFFIXES, PROVERS
 from n32verify.errors import InputError
-from n32verify.gate.selection import select
-from n32verify.gate.subject import NativeFlags
 from n32verify.language.suite import Suite
 from n32verify.report.console import open_console, say
 
@@ -22,15 +21,14 @@ _SUFFIXES = {".handshake", ".library", ".toml", *PROVER_SUFFIXES, *_LIBRARY_SUFF
 _Snapshot = dict[Path, tuple[int, int]]
 
 
-def rerun_on_save(
-    run_once: Callable[[], int], folder: Path | None, names: Sequence[str], libraries: Sequence[Path]
-) -> NoReturn:
+def rerun_on_save(run_once: Callable[[], int], options: RunOptions) -> NoReturn:
     """Until Ctrl-C. A mistake in a file is shown, and waits for its repair."""
-    root = Suite.find(folder, names).root
+    names = options.models or ()
+    root = Suite.find(options.suite, names).root
     console = open_console()
-    files = {*map(Path, names), *libraries}
+    files = {*map(Path, names), *(options.lib or ())}
     while True:
-        files.update(_sources(root, names, libraries))
+        files.update(_sources(root, options))
         # Taken before the run, so that a save during the run starts another.
         seen = _snapshot(root, files)
         console.clear()
@@ -48,12 +46,13 @@ def rerun_on_save(
         say(console)
 
 
-def _sources(root: Path, names: Sequence[str], libraries: Sequence[Path]) -> list[Path]:
+def _sources(root: Path, options: RunOptions) -> list[Path]:
     """With the libraries, parents and includes, which may be anywhere."""
     try:
-        selection = select(Suite(root), names, flags=NativeFlags(tuple(libraries)))
+        selection = options.selection(Suite(root))
     except InputError:
-        return [sibling for name in names for sibling in Path(name).parent.glob("*") if _is_source(sibling)]
+        folders = (Path(name).parent for name in options.models or ())
+        return [sibling for folder in folders for sibling in folder.glob("*") if _is_source(sibling)]
     described = [source.path for model in selection.models for source in model.sources]
     return described + [path for file in selection.native_models for path in file.sources]
 

@@ -58,7 +58,8 @@ class ExternalEngine(Engine):
     suffix: str
     library_suffix: str = ""
     """Of the files that `--lib` names. Empty if it takes none."""
-    takes_defines: bool = False
+    native_flags: tuple[str, ...] = ()
+    """The fields of `NativeFlags` that it takes."""
     include_pattern: re.Pattern[str] | None = None
     """Its one group, where that matches, is the path of a file that a model includes."""
     header_names_scenario: bool = False

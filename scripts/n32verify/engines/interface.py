@@ -21,6 +21,8 @@ class Answer(StrEnum):
     """For any number of sessions, and the claim is reachable."""
     HOLDS_WITHIN_BOUND = "holds-within-bound"
     """The bound was exhausted, and the claim is reachable within it."""
+    CONDITIONAL = "conditional"
+    """Of a native model: it holds if an axiom is true, or if what the prover warns of is harmless."""
     BROKEN = "broken"
     """Not yet an attack: the witness has still to be replayed."""
     UNREACHABLE = "unreachable"
@@ -38,6 +40,8 @@ class Finding:
     """The cause of an unreachable claim, an unknown or an error, in a sentence."""
     outline: Certificate | None = None
     """Of a proof, where the bound played no part. It counts for nothing until it is checked."""
+    last_word: str = ""
+    """Of an `UNKNOWN` on a native model that more time would not change: what the prover said, in short."""
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,16 @@
-"""What the readers of native models share: the model's type, its files, and a scanner with operations on
-tokens. A native model is a file that a user wrote in a prover's own language.
+"""What the readers of native models share: the model's type, its flags and its files.
+
+A native model is a file that a user wrote in a prover's own language.
 """
 
-import hashlib
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from textwrap import shorten
-from typing import Protocol
+from typing import Protocol, Self
 
 from n32verify.engines.interface import Answer, Finding, Output
 from n32verify.errors import InputError
@@ -18,16 +18,51 @@ from n32verify.protocol.frozen import frozen
 from n32verify.protocol.location import Location
 
 ReadText = Callable[[Path], str]
+Legible = Callable[[bytes, str], bytes]
+"""From a file's own bytes and its tidied text, what the prover gets."""
 
+REFUSED = "refused the file"
+"""In the cause of an error, after the prover's name."""
 _LONGEST_ASSUMPTION = 100
+_LONGEST_WARNING = 240
 _MOST_WARNINGS = 10
+# A byte order mark, UTF-16, an end-of-file mark, or the line ends of an old Macintosh.
+UNTIDY = re.compile(rb"\A\xef\xbb\xbf|[\0\x1a]|\r(?!\n)")
 
-_NO_SPACE_AFTER = frozenset("([#~$@")
-_NO_SPACE_BEFORE = frozenset(")],;.:@")
-_WORDS_BEFORE_A_GROUP = frozenset(("not", "among", "in"))
 
-Definitions = Mapping[str, Sequence[str]]
-"""The tokens of each, by the name that it defines."""
+@frozen
+class NativeFlags:
+    """What a file cannot say itself. Each prover takes only those of its `native_flags`."""
+
+    libraries: tuple[Path, ...] = ()
+    defines: tuple[str, ...] = ()
+    diff: bool = False
+    auto_sources: bool = False
+    derivcheck_timeout: int | None = None
+
+    def __post_init__(self) -> None:
+        if (self.derivcheck_timeout or 0) < 0:
+            raise InputError("`--derivcheck-timeout` cannot be negative", hint="0 turns the check off")
+
+    def only(self, names: Collection[str]) -> "NativeFlags":
+        return NativeFlags(**{name: getattr(self, name) for name in names})
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Equal for flags that make one model of a file. A limit makes no other model."""
+        return tuple(map(Path.resolve, self.libraries)), frozenset(self.defines), self.diff, self.auto_sources
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """As on our command line."""
+        limit = self.derivcheck_timeout
+        return (
+            *(word for library in self.libraries for word in ("--lib", str(library))),
+            *(word for define in self.defines for word in ("--define", define)),
+            *["--diff"] * self.diff,
+            *["--auto-sources"] * self.auto_sources,
+            *(() if limit is None else ("--derivcheck-timeout", str(limit))),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,12 +78,13 @@ class Query:
 class ProverWarning:
     text: str
     """Without positions, so that it stays the same when lines move."""
-    place: str
+    place: str = ""
     is_serious: bool
     """Whether a query may hold only because of the mistake that it points to."""
 
     def __str__(self) -> str:
-        return f"{self.text} ({self.place})" if self.place else self.text
+        text = shorten(self.text, _LONGEST_WARNING, placeholder=" ...")
+        return f"{text} ({self.place})" if self.place else text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,86 +99,125 @@ class NativeModel(ABC):
     """SHA-256 of the file with its libraries and includes, comments aside."""
     sources: tuple[Path, ...]
     files: Mapping[str, bytes]
-    """The sources, by their paths in the prover's working folder."""
+    """The sources, by their paths in the job's folder."""
     arguments: tuple[str, ...]
+    working_folder: str = ""
+    """Where in the job's folder the prover runs."""
+    runs_programs: bool = False
+    """The prover starts some of its files, and whatever lay beside those has come along."""
+    chosen: tuple[str, ...] = ()
+    """The queries that are asked, if not all are."""
+
+    @property
+    def asked(self) -> tuple[str, ...]:
+        return self.chosen or tuple(query.name for query in self.queries)
+
+    def only(self, names: Collection[str]) -> Self:
+        """The model that decides these queries, and of the others only what their proofs rest on."""
+        chosen = tuple(query.name for query in self.queries if query.name in names)
+        return self if chosen == self.asked else replace(self, chosen=chosen)._narrowed()
+
+    @abstractmethod
+    def _narrowed(self) -> Self: ...
+
+    def parts(self) -> list[tuple[str, ...]]:
+        """The smallest groups of asked queries that the prover can decide apart."""
+        return [(name,) for name in self.asked]
+
+    def rests_on(self, name: str) -> tuple[str, ...]:
+        """The other queries that the prover must decide for a proof of this one."""
+        return ()
 
     def arguments_within(self, seconds: float) -> tuple[str, ...]:
-        """For a run that may take that long. What is added never changes a verdict that is decided."""
+        """For a run that may take that long. What is added matters only if the run `was_hurried`."""
         return self.arguments
+
+    def was_hurried(self, printed: str) -> bool:
+        """Whether the prover left something undone that it might do in more time."""
+        return False
 
     @abstractmethod
     def read_results(self, output: Output) -> dict[str, Finding]:
         """A finding for each query, by name. It never raises on bad output: it answers ERROR."""
 
-    def read_warnings(self, printed: str) -> list[ProverWarning]:
-        """Those that leave the verdicts standing. Any other gives ERROR."""
-        return []
+    @abstractmethod
+    def read_warnings(self, printed: str) -> list[ProverWarning]: ...
 
     def read_stopped(self, printed: str) -> dict[str, Finding]:
         """As `Prover.read_stopped`."""
         return {}
 
-    def narrowed(self, arguments: Sequence[str], names: Sequence[str]) -> tuple[str, ...]:
-        """As `Prover.narrowed`."""
-        return tuple(arguments)
+    def premise_model(self, names: Collection[str]) -> "tuple[NativeModel, Mapping[str, str]] | None":
+        """A copy that says of each of these queries that no run reaches its premise, if it has one.
 
-    def with_conditions(
-        self, findings: Mapping[str, Finding], printed: str, title: str
-    ) -> dict[str, Finding]:
-        """Each with the assumptions and warnings that it rests on. `title` is the prover's."""
-        warned = _warnings_text(title, self.read_warnings(printed))
-        return {name: self._with_conditions(each, warned) for name, each in findings.items()}
+        With it comes, for each query of the copy, the name of the one that it is for.
+        """
+        return None
 
-    def _with_conditions(self, finding: Finding, warned: str) -> Finding:
-        """An attack stands whatever was assumed."""
+    def with_conditions(self, finding: Finding, warnings: Sequence[ProverWarning], title: str) -> Finding:
+        """With the assumptions and warnings that it rests on. An attack stands whatever was assumed."""
         if finding.answer is Answer.ERROR:
             return finding
-        is_proof = finding.answer in (Answer.HOLDS, Answer.UNREACHABLE)
+        is_proof = finding.answer in (Answer.HOLDS, Answer.CONDITIONAL, Answer.UNREACHABLE)
         assumed = assumptions_text(self.assumptions) if is_proof else ""
-        return replace(finding, detail="; ".join(filter(None, (finding.detail, assumed, warned))))
+        parts = (finding.detail, assumed, _warnings_text(title, warnings))
+        return replace(finding, detail="; ".join(filter(None, parts)))
 
 
 class Bundle:
     """The files that a prover needs, gathered so that they can be laid out in any folder on any machine."""
 
-    def __init__(self, read_text: ReadText) -> None:
-        self._read_text = read_text
+    def __init__(self, read_text: ReadText, legible: Legible) -> None:
+        self._read_text, self._legible = read_text, legible
         self._contents: dict[Path, bytes] = {}
         self.sources: list[Path] = []
 
     def text(self, path: Path, asked_at: Location | None = None) -> str:
+        """Adds the file. Only our text is tidied: the prover gets the file's own bytes if it can."""
         try:
             text = self._read_text(path)
         except InputError as error:
             raise InputError(error.message, error.location or asked_at, error.hint) from None
-        self.add(path, text.encode("utf-8"))
+        self.add(path, self._legible(path.read_bytes(), text))
         return text
 
     def add(self, path: Path, content: bytes) -> None:
-        if _normal(path) not in self._contents:
+        if path not in self:
             self.sources.append(path)
         self._contents[_normal(path)] = content
 
+    def __contains__(self, path: Path) -> bool:
+        return _normal(path) in self._contents
+
+    def __getitem__(self, path: Path) -> bytes:
+        return self._contents[_normal(path)]
+
     def name(self, path: Path) -> str:
-        """Its path in the working folder. Ask only when all files have been added."""
+        """Its path in the job's folder. Ask only when all files have been added."""
         root = os.path.commonpath([each.parent for each in self._contents])
         return _normal(path).relative_to(root).as_posix()
-
-    def argument(self, path: Path) -> str:
-        name = self.name(path)
-        return f"./{name}" if name.startswith(("-", "+")) else name
 
     def files(self) -> dict[str, bytes]:
         return {self.name(path): content for path, content in self._contents.items()}
 
 
 class NativeReader(Protocol):
-    """A prover's module `native_model`."""
+    """A prover's module `native_model`. It needs no prover."""
 
-    def read_file(
-        self, path: Path, model_id: str, bundle: Bundle, libraries: Sequence[Path], defines: Sequence[str]
-    ) -> NativeModel:
-        """No prover is needed. It ignores `libraries` or `defines` if its language has none."""
+    def legible(self, own: bytes, text: str) -> bytes:
+        """The file's own bytes, unless the prover could not read them."""
+
+    def read_file(self, path: Path, model_id: str, bundle: Bundle, flags: NativeFlags) -> NativeModel: ...
+
+    def parsing(self, path: Path, bundle: Bundle, flags: NativeFlags) -> tuple[str, ...]:
+        """The arguments that only parse what `read_file` had gathered when it raised."""
+
+    def syntax_error(self, printed: str) -> tuple[Location, str] | None:
+        """With the file's name as the prover was given it."""
+
+
+def as_argument(name: str) -> str:
+    return f"./{name}" if name.startswith(("-", "+")) else name
 
 
 def _normal(path: Path) -> Path:
@@ -163,117 +238,3 @@ def _warnings_text(title: str, warnings: Sequence[ProverWarning]) -> str:
     shown = [str(each) for each in ranked[:_MOST_WARNINGS]]
     rest = [f"and {len(ranked) - len(shown)} more in its output"] if len(ranked) > len(shown) else []
     return f"{title} warns: " + ", ".join((*shown, *rest)) if warnings else ""
-
-
-class Scanner:
-    """Tokens, one at a time. Comments nest in both languages."""
-
-    def __init__(self, path: Path, text: str, token: re.Pattern[str], comment: tuple[str, str]) -> None:
-        """`token` has a group `skip`, for what is not a token."""
-        self.path, self.text = path, text
-        self.start = self.position = 0
-        self._token = token
-        self._opening = comment[0]
-        self._marks = re.compile("|".join(map(re.escape, comment)))
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.next, "")
-
-    def next(self) -> str:
-        """Empty at the end."""
-        while self.position < len(self.text):
-            self.start = self.position
-            if self.text.startswith(self._opening, self.position):
-                self._skip_comment()
-            elif token := self._token.match(self.text, self.position):
-                self.position = token.end()
-                if not token["skip"]:
-                    return token[0]
-            else:
-                self.position += 1
-                return self.text[self.start]
-        return ""
-
-    def peek(self) -> str:
-        saved = self.start, self.position
-        token = self.next()
-        self.start, self.position = saved
-        return token
-
-    def skip_past(self, pattern: str, wanted: str) -> str:
-        """Without regard to comments. The text up to there, the match included."""
-        found = re.compile(pattern, re.DOTALL).search(self.text, self.position)
-        if not found:
-            raise InputError(f"this is never closed by {wanted}", self.location())
-        skipped, self.position = self.text[self.position : found.end()], found.end()
-        return skipped
-
-    def location(self) -> Location:
-        """Of the last token."""
-        before = self.text[: self.start].split("\n")
-        line = before[-1] + self.text[self.start :].partition("\n")[0]
-        return Location(str(self.path), len(before), len(before[-1]) + 1, line)
-
-    def _skip_comment(self) -> None:
-        depth = 0
-        for mark in self._marks.finditer(self.text, self.position):
-            depth += 1 if mark[0] == self._opening else -1
-            if depth == 0:
-                self.position = mark.end()
-                return
-        raise InputError("this comment is never closed", self.location())
-
-
-def is_word(token: str) -> bool:
-    return token[:1].isalnum()
-
-
-def spaced(tokens: Iterable[str]) -> str:
-    """The same text for any layout of the same tokens."""
-    pieces: list[str] = []
-    last = ""
-    for token in tokens:
-        is_call = token in ("(", "[") and is_word(last) and last not in _WORDS_BEFORE_A_GROUP
-        is_tight = is_call or last in _NO_SPACE_AFTER or token in _NO_SPACE_BEFORE
-        pieces.append(token if is_tight or not last else f" {token}")
-        last = token
-    return "".join(pieces)
-
-
-def split(tokens: Sequence[str], separator: str) -> list[list[str]]:
-    """At the separators that stand outside all brackets. Empty parts are left out."""
-    parts: list[list[str]] = [[]]
-    depth = 0
-    for token in tokens:
-        depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
-        if token == separator and depth == 0:
-            parts.append([])
-        else:
-            parts[-1].append(token)
-    return [part for part in parts if part]
-
-
-def closing(tokens: Sequence[str], start: int) -> int:
-    """The index of the bracket that closes the one at `start`, or else the length."""
-    depth = 0
-    for index in range(start, len(tokens)):
-        depth += (tokens[index] in ("(", "[", "{")) - (tokens[index] in (")", "]", "}"))
-        if depth == 0:
-            return index
-    return len(tokens)
-
-
-def tokens_hash(tokens: Iterable[str]) -> str:
-    return hashlib.sha256("\n".join(tokens).encode("utf-8")).hexdigest()
-
-
-def where_clauses(definitions: Definitions, tokens: Iterable[str]) -> list[str]:
-    """The definitions of the names among the tokens, and of the names in those in turn."""
-    used: dict[str, None] = {}
-    pending = [tokens]
-    while pending:
-        for name in pending.pop():
-            if name in definitions and name not in used:
-                used[name] = None
-                pending.append(definitions[name])
-    return [f"where {spaced(definitions[name])}" for name in used]

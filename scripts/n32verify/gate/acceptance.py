@@ -76,7 +76,7 @@ def record_results(
         ordered = {cell: known[cell] for cell in (*subject.cells, *known) if cell in known}
         reworded = {cell: each for cell in cells if (each := subject.rewording(cell))}
         changes = _changes(old.expectations, ordered, reworded, lapsed(said, subject.decided))
-        new = ExpectedFile(ordered, subject.invocation(suite))
+        new = ExpectedFile(ordered, subject.invocation)
         store(subject.id, old, new, (*changes, *losses(said, subject.decided)))
     for model_id in selection.orphans:
         old = read_record(suite.root, model_id) or ExpectedFile()
@@ -96,9 +96,8 @@ def _merged(subject: Subject, cell: Cell, results: Sequence[Result]) -> Expectat
             evidence.pop(result.engine, None)
         elif not (kept and _searched_further(kept, result)):
             evidence[result.engine] = _evidence(subject, result)
-    is_broken = any(each.verdict is Verdict.ATTACK for each in evidence.values())
     return Expectation(
-        expected=Expected.ATTACK if is_broken else Expected.HOLDS,
+        expected=Expected.by([each.verdict for each in evidence.values()]),
         evidence=tuple(evidence[engine] for engine in ENGINE_NAMES if engine in evidence),
         **vars(subject.wording(cell)),
     )
@@ -112,7 +111,7 @@ def _searched_further(kept: Evidence, result: Result) -> bool:
 
 def _evidence(subject: Subject, result: Result) -> Evidence:
     """Minimal traces are not unique: a reviewed one that tells the same attack stays."""
-    cell, new = result.cell, Evidence.of(result, subject.assumptions(result))
+    cell, new = result.cell, replace(Evidence.of(result), assumptions=subject.assumptions(result))
     old = subject.expectations[cell].evidence if cell in subject.expectations else ()
     reviewed = next((each.trace for each in old if each.engine == result.engine), None)
     before, after = subject.attack(cell, reviewed), subject.attack(cell, result.trace)
@@ -181,12 +180,14 @@ def _evidence_changes(
 
 
 def _strength(expectation: Expectation) -> float:
+    if expectation.expected is Expected.CONDITIONAL:
+        return 0.5
     strengths = (strength(each.verdict, each.bound) for each in expectation.evidence)
     return max((1, *strengths)) if expectation.holds else 0
 
 
 def _guarantee(expectation: Expectation) -> str:
-    if not expectation.holds:
+    if expectation.expected is not Expected.HOLDS:
         kinds = sorted({each.trace.kind for each in expectation.evidence if each.trace})
-        return f"attack ({', '.join(kinds)})" if kinds else "attack"
+        return f"attack ({', '.join(kinds)})" if kinds else expectation.expected.value
     return strength_text(_strength(expectation))

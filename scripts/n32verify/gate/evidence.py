@@ -31,7 +31,7 @@ class Evidence:
     """Those of a native model, with the prover's warnings. None if they were not recorded."""
 
     @classmethod
-    def of(cls, opinion: "Opinion", assumptions: tuple[str, ...] | None = None) -> "Evidence":
+    def of(cls, opinion: "Opinion") -> "Evidence":
         return cls(
             engine=opinion.engine,
             verdict=opinion.verdict,
@@ -39,7 +39,7 @@ class Evidence:
             model_hash=opinion.model_hash,
             bound=opinion.bound,
             trace=opinion.trace,
-            assumptions=assumptions,
+            assumptions=opinion.assumptions,
         )
 
     def is_superseded_by(self, today: "Opinion") -> bool:

@@ -1,14 +1,16 @@
 """A model's record of verdicts, cell by cell. The file groups the same facts by scenario and by job."""
 
+import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import astuple, field, fields, replace
 from pathlib import Path
 
 from n32verify.checker.trace import Trace
+from n32verify.engines.native import NativeFlags
 from n32verify.engines.registry import ENGINE_NAMES
 from n32verify.gate.evidence import Evidence
-from n32verify.gate.schema import CellTrace, EvidenceTable, Expected, ScenarioTable, VerdictRecord
+from n32verify.gate.schema import CellEvidence, CellTrace, Expected, ScenarioTable, VerdictRecord
 from n32verify.gate.store import record_text, verdict_records
 from n32verify.gate.wording import Wording
 from n32verify.language.suite import Suite
@@ -26,7 +28,8 @@ class Expectation(Wording):
 
     @property
     def holds(self) -> bool:
-        return self.expected is Expected.HOLDS
+        """Whether there is a guarantee to lose."""
+        return self.expected in (Expected.HOLDS, Expected.CONDITIONAL)
 
     @property
     def assumptions(self) -> tuple[str, ...] | None:
@@ -46,6 +49,18 @@ class Invocation:
     file: str
     libraries: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
+    diff: bool = False
+    auto_sources: bool = False
+    derivcheck_timeout: int | None = None
+
+    @classmethod
+    def of(cls, path: Path, flags: NativeFlags, root: Path) -> "Invocation":
+        libraries = tuple(_relative(library, root) for library in flags.libraries)
+        return cls(_relative(path, root), libraries, *astuple(flags)[1:])
+
+    def flags(self, root: Path) -> NativeFlags:
+        libraries = tuple(root / library for library in self.libraries)
+        return NativeFlags(libraries, self.defines, self.diff, self.auto_sources, self.derivcheck_timeout)
 
 
 @frozen
@@ -83,12 +98,19 @@ def read_record(root: Path, model_id: str) -> ExpectedFile | None:
                 claims=wording.claims,
                 leaks=wording.leaks,
             )
-    invocation = None if record.file is None else Invocation(record.file, record.libraries, record.defines)
-    return ExpectedFile(expectations, invocation)
+    stated = {each.name: getattr(record, each.name) for each in fields(Invocation)}
+    return ExpectedFile(expectations, None if record.file is None else Invocation(**stated))
 
 
 def expected_text(file: ExpectedFile) -> str:
     return record_text(file.as_record())
+
+
+def _relative(path: Path, root: Path) -> str:
+    try:
+        return Path(os.path.relpath(path.resolve(), root.resolve())).as_posix()
+    except ValueError:  # On another Windows drive.
+        return path.resolve().as_posix()
 
 
 def _evidence_by_property(table: ScenarioTable) -> dict[str, list[Evidence]]:
@@ -110,7 +132,7 @@ def _scenario_table(cells: Mapping[str, Expectation]) -> ScenarioTable:
             jobs[each.engine, each.version, each.bound, each.model_hash, each.assumptions][name] = each
             if each.trace:
                 finders[name, each.trace].append(each.engine)
-    evidence = sorted(map(EvidenceTable.of, jobs.values()), key=lambda job: ENGINE_NAMES.index(job.engine))
+    evidence = sorted(map(CellEvidence.of, jobs.values()), key=lambda job: ENGINE_NAMES.index(job.engine))
     return ScenarioTable(
         {name: each.expected for name, each in cells.items()},
         {name: each.statement for name, each in cells.items() if each.statement},

@@ -10,7 +10,7 @@ from n32verify.checker.machine import ReplayError
 from n32verify.checker.replay import AttackShape
 from n32verify.checker.trace import Trace
 from n32verify.engines.declaration import DiffieHellman
-from n32verify.engines.native import assumptions_text
+from n32verify.engines.native import REFUSED
 from n32verify.engines.registry import EMBEDDED, ENGINE_TITLES, PROVER_NAMES, titles_with
 from n32verify.gate.diagnostics import (
     ACCEPT,
@@ -25,9 +25,10 @@ from n32verify.gate.diagnostics import (
 from n32verify.gate.evidence import Abstention, Evidence, Opinion, misses, standing, why_out_of_reach
 from n32verify.gate.expected import Expectation
 from n32verify.gate.giving_up import GAVE_UP, enforced, pointers, settled_note
+from n32verify.gate.schema import Expected
 from n32verify.gate.selection import EngineChoice, Selection
 from n32verify.gate.store import verdict_records
-from n32verify.gate.subject import NativeSubject, Subject
+from n32verify.gate.subject import Subject
 from n32verify.runner.results import DECIDED, HOLDING, Cell, Result, Verdict
 from n32verify.traces.text import write_trace
 
@@ -36,14 +37,13 @@ _LINES_OF_CONTEXT = 2
 
 def judge(selection: Selection, engines: EngineChoice, results: Iterable[Result]) -> GateResult[None]:
     by_cell = results_by_cell(results)
-    diagnostics = [*run_diagnostics(selection, engines), *_listing_diagnostics(selection)]
+    diagnostics = [*run_diagnostics(selection, engines), *_listing_diagnostics(selection, by_cell)]
     stale: set[tuple[Cell, str]] = set()
     for subject, cell in ((each, cell) for each in selection.subjects for cell in selection.cells(each)):
         live = by_cell[cell]
         diagnostics += live_diagnostics(subject, cell, engines, live)
         diagnostics += _notes(subject, live)
-        if isinstance(subject, NativeSubject):
-            diagnostics += _assumption_diagnostics(subject, cell, live)
+        diagnostics += subject.own_diagnostics(cell, live)
         for result in () if subject.is_gated else live:
             if result.verdict is Verdict.ATTACK:
                 diagnostics.append(_on(result, Severity.MISMATCH, "attack found", _there_is(result.trace)))
@@ -88,7 +88,9 @@ def live_diagnostics(
 ) -> Iterator[Diagnostic]:
     """What fails a cell whatever `expected/` says, and a note on each engine that could give up."""
     for result in results:
-        if result.verdict not in DECIDED and not _is_excused(subject, result, results):
+        if result.verdict not in DECIDED and not (
+            result.is_reserved or _is_excused(subject, result, results)
+        ):
             yield _undecided(result)
         elif result.gave_up:
             yield settled_note(result, cell)
@@ -147,36 +149,20 @@ def _notes(subject: Subject, live: Sequence[Result]) -> Iterator[Diagnostic]:
     for result in live:
         if result.abstained and _is_excused(subject, result, live):
             yield _on(result, Severity.NOTE, "left to another engine", result.detail)
+        elif result.is_reserved and result.cell in subject.expectations:
+            yield _on(result, Severity.NOTE, "reading the verdict", f"{result.verdict}: {result.detail}")
         elif result.detail and result.verdict in (DECIDED if result.statement else (Verdict.BOUNDED,)):
             yield _on(result, Severity.NOTE, "reading the verdict", result.detail)
 
 
-def _assumption_diagnostics(
-    subject: NativeSubject, cell: Cell, live: Sequence[Result]
-) -> Iterator[Diagnostic]:
-    """Compares what a verdict on a native model rests on with what was accepted."""
-    old = subject.expectations.get(cell)
-    for result in live:
-        if old and old.assumptions is not None and result.verdict in DECIDED:
-            dropped, added = old.assumption_changes(subject.assumptions(result))
-            if lines := [*(f"- {each}" for each in dropped), *(f"+ {each}" for each in added)]:
-                message = "its assumptions and warnings are not the ones that were accepted"
-                advice = if_intended(loses=bool(added) and old.holds)
-                yield _on(result, Severity.MISMATCH, "assumptions changed", message, advice, lines)
-        elif result.verdict is Verdict.PROVED:
-            for warning in subject.model.read_warnings(result.output):
-                if warning.is_serious:
-                    message = f"it may hold only by mistake: {warning}"
-                    advice = f"Correct the file, or run `{ACCEPT}` if it is as you meant it."
-                    yield _on(result, Severity.MISMATCH, "prover warning", message, advice)
-    if old and old.holds and not live:
-        assumptions = subject.model.assumptions if old.assumptions is None else old.assumptions
-        if assumptions:
-            yield about(cell, Severity.NOTE, "reading the verdict", assumptions_text(assumptions))
-
-
 def _compared(subject: Subject, result: Result, expectation: Expectation) -> Iterator[Diagnostic]:
-    if expectation.holds:
+    if result.is_reserved or expectation.expected.is_reserved:
+        today = Expected.by([result.verdict])
+        if today is not expectation.expected and (result.is_reserved or result.verdict in DECIDED):
+            message = f"expected/ says `{expectation.expected}`, but it is now {result.verdict}"
+            advice = if_intended(loses=expectation.holds and today is not Expected.HOLDS)
+            yield _on(result, Severity.MISMATCH, "verdict changed", message, advice)
+    elif expectation.holds:
         if result.verdict is Verdict.ATTACK:
             message, lines = f"expected to hold, but {_there_is(result.trace)}", _diff(None, result.trace)
             yield _on(result, Severity.MISMATCH, "verdict changed", message, if_intended(loses=True), lines)
@@ -238,7 +224,7 @@ def _diff(old: Trace | None, new: Trace | None) -> list[str]:
     return ["  ..." if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in lines]
 
 
-def _listing_diagnostics(selection: Selection) -> Iterator[Diagnostic]:
+def _listing_diagnostics(selection: Selection, results: Mapping[Cell, list[Result]]) -> Iterator[Diagnostic]:
     """Models and properties that are in `models/` and not in `expected/`, or the reverse."""
     unaccepted = [each.id for each in selection.subjects if each.is_gated and each.record is None]
     for model in (*unaccepted, *selection.unaccepted):
@@ -250,6 +236,10 @@ def _listing_diagnostics(selection: Selection) -> Iterator[Diagnostic]:
         yield verdict_records(selection.suite).orphan(model, if_intended(loses=True))
     for subject in (each for each in selection.subjects if each.record is not None):
         asked = selection.cells(subject)
+        if any(
+            each.verdict is Verdict.ERROR and REFUSED in each.detail for c in asked for each in results[c]
+        ):
+            continue  # What a file that its prover refuses asks is only our guess.
         for cell in asked:
             if cell not in subject.expectations:
                 message = "the model asks it, and expected/ has no verdict for it"
@@ -285,10 +275,12 @@ def _lack_of_support(subject: Subject, expectation: Expectation) -> str:
     attacks = [each for each in expectation.evidence if each.verdict is Verdict.ATTACK]
     if not expectation.evidence:
         return f"expected/ says `{expectation.expected}`, with no engine's evidence"
-    if expectation.holds and attacks:
+    if expectation.expected is Expected.HOLDS and attacks:
         return "expected/ says `holds`, and its own evidence is an attack"
-    if not expectation.holds and not attacks:
+    if expectation.expected is Expected.ATTACK and not attacks:
         return "expected/ says `attack`, and no engine's evidence is one"
+    if (shown := Expected.by([each.verdict for each in expectation.evidence])) is not expectation.expected:
+        return f"expected/ says `{expectation.expected}`, and its own evidence says `{shown}`"
     if subject.has_traces and not all(each.trace for each in attacks):
         return "expected/ says `attack`, and the trace is missing"
     return ""
@@ -328,7 +320,7 @@ def _with_models(diagnostics: Sequence[Diagnostic], selection: Selection) -> tup
     for each in diagnostics:
         if ACCEPT in each.advice:
             concerned[each.heading, each.advice][names.get(each.model, each.model)] = None
-    where = suite_arguments(selection.suite) if concerned else ()
+    where = (*selection.flags.words, *suite_arguments(selection.suite)) if concerned else ()
     filled = {
         (heading, advice): advice.replace(ACCEPT, ACCEPT.format(models=shlex.join([*models, *where])))
         for (heading, advice), models in concerned.items()

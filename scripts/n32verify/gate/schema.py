@@ -10,9 +10,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from enum import StrEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
-from msgspec import field
+from msgspec import Meta, field
 from msgspec.structs import replace
 
 from n32verify.checker.trace import Trace
@@ -25,7 +25,7 @@ from n32verify.gate.wording import TIMINGS, Leaks, Question, Wording, spelled
 from n32verify.language import limits
 from n32verify.language.toml_file import Document, Key, Table
 from n32verify.protocol.problem import AttackKind, Timing
-from n32verify.runner.results import DECIDED, Verdict
+from n32verify.runner.results import DECIDED, RESERVED, Verdict
 from n32verify.traces.text import TraceSyntaxError, read_trace
 
 _FORM = re.compile(r"(\w+)\(([^()]*)\)")
@@ -44,6 +44,18 @@ class RecordError(Exception):
 class Expected(StrEnum):
     HOLDS = "holds"
     ATTACK = "attack"
+    CONDITIONAL = "conditional"
+    UNKNOWN = "unknown"
+
+    @classmethod
+    def by(cls, verdicts: Collection[Verdict]) -> "Expected":
+        """What these verdicts on one cell come to."""
+        gravest = (each for each in (Verdict.ATTACK, *RESERVED) if each in verdicts)
+        return cls(next(gravest, cls.HOLDS))
+
+    @property
+    def is_reserved(self) -> bool:
+        return self in (Expected.CONDITIONAL, Expected.UNKNOWN)
 
 
 class MutantStatus(StrEnum):
@@ -79,6 +91,8 @@ class TraceTable(Table, frozen=True, kw_only=True, dict=True):
 class EvidenceTable(Table, frozen=True, kw_only=True):
     """One job of one engine, with the properties that got each verdict."""
 
+    verdicts: ClassVar[tuple[Verdict, ...]] = DECIDED
+
     engine: EngineName
     version: str
     bound: int | None = None
@@ -91,7 +105,7 @@ class EvidenceTable(Table, frozen=True, kw_only=True):
     @classmethod
     def of(cls, job: Mapping[str, Evidence], **more: Any) -> Self:
         first = next(iter(job.values()))
-        names = {v.value: tuple(name for name in job if job[name].verdict is v) for v in DECIDED}
+        names = {v.value: tuple(name for name in job if job[name].verdict is v) for v in cls.verdicts}
         table = cls(engine=first.engine, version=first.version, sha256=first.model_hash, **more)
         return replace(table, bound=first.bound, assumptions=first.assumptions, **names)
 
@@ -105,7 +119,7 @@ class EvidenceTable(Table, frozen=True, kw_only=True):
                 bound=self.bound,
                 assumptions=self.assumptions,
             )
-            for verdict in DECIDED
+            for verdict in self.verdicts
             for name in getattr(self, verdict)
         }
 
@@ -115,7 +129,7 @@ class EvidenceTable(Table, frozen=True, kw_only=True):
             raise RecordError(f"{self.engine} never says `bounded`", *keys, "bounded")
         if self.bounded and self.bound is None:
             raise RecordError("`bound` is missing", *keys, "bound")
-        for verdict in DECIDED:
+        for verdict in self.verdicts:
             for name in getattr(self, verdict):
                 if (self.engine, name) in seen:
                     message = f"`{name}` has two verdicts from {self.engine}"
@@ -218,12 +232,19 @@ class CellTrace(TraceTable, frozen=True):
     engines: tuple[EngineName, ...]
 
 
+class CellEvidence(EvidenceTable, frozen=True, kw_only=True):
+    verdicts = (*DECIDED, *RESERVED)
+
+    conditional: tuple[str, ...] = ()
+    unknown: tuple[str, ...] = ()
+
+
 class ScenarioTable(Table, frozen=True):
     """Verdicts, evidence and traces stand apart, so that a diff shows which changed."""
 
     expected: dict[str, Expected]
     statements: dict[str, str] = field(default_factory=dict)
-    evidence: tuple[EvidenceTable, ...] = ()
+    evidence: tuple[CellEvidence, ...] = ()
     trace: tuple[CellTrace, ...] = ()
 
 
@@ -234,6 +255,9 @@ class VerdictRecord(Record, frozen=True):
     file: str | None = None
     libraries: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
+    diff: bool = False
+    auto_sources: bool = False
+    derivcheck_timeout: Annotated[int, Meta(ge=0)] | None = None
     scenario: dict[str, ScenarioTable] = field(default_factory=dict)
 
     def check(self) -> None:
@@ -242,6 +266,9 @@ class VerdictRecord(Record, frozen=True):
             seen: set[tuple[str, str]] = set()
             for index, job in enumerate(scenario.evidence):
                 job.check(seen, "scenario", name, "evidence", index)
+                if self.file is None and (word := next((v for v in RESERVED if getattr(job, v)), None)):
+                    message = f"`{word}` is recorded only of a prover's own file"
+                    raise RecordError(message, "scenario", name, "evidence", index, word)
             for index, attack in enumerate(scenario.trace):
                 attack.check("scenario", name, "trace", index)
 

@@ -1,8 +1,7 @@
-"""A model as the gate sees it, with its record: a description, or a native model of one of the provers."""
+"""A model as the gate sees it, with its record. Descriptions are here, and native models in `native.py`."""
 
-import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,13 +10,11 @@ from typing import ClassVar
 from n32verify.checker.machine import ReplayError
 from n32verify.checker.replay import Attack
 from n32verify.checker.trace import Trace
-from n32verify.engines.native import NativeModel
 from n32verify.engines.registry import EMBEDDED, ENGINE_NAMES, PROVERS
-from n32verify.errors import InputError
 from n32verify.gate.claims import ProtocolClaims
+from n32verify.gate.diagnostics import Diagnostic
 from n32verify.gate.evidence import Evidence
 from n32verify.gate.expected import Expectation, ExpectedFile, Invocation
-from n32verify.gate.schema import Expected
 from n32verify.gate.store import check_in_suite
 from n32verify.gate.wording import (
     POSSIBLE_REWORDING,
@@ -29,10 +26,8 @@ from n32verify.gate.wording import (
 )
 from n32verify.language.suite import Model, Suite
 from n32verify.protocol.flow import secret_parts
-from n32verify.protocol.frozen import frozen
 from n32verify.protocol.steps import Secret
 from n32verify.runner.generation import model_hash
-from n32verify.runner.native_models import native_cells
 from n32verify.runner.results import Cell, Result, Verdict
 from n32verify.runner.verdicts import replayed
 
@@ -46,6 +41,7 @@ class Subject(ABC):
     """False for a file named by path that has no expected file: its verdicts are only shown."""
     arguments: tuple[str, ...]
     """How a command line names it."""
+    invocation: Invocation | None = None
     has_traces: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -83,12 +79,13 @@ class Subject(ABC):
     def check_acceptable(self, suite: Suite) -> None:
         """Raises an `InputError` unless the suite's `expected/` may speak of it."""
 
-    def invocation(self, suite: Suite) -> Invocation | None:
-        return None
-
     def assumptions(self, result: Result) -> tuple[str, ...] | None:
         """What the result rests on, if that is recorded apart from the wording."""
         return None
+
+    def own_diagnostics(self, cell: Cell, live: Sequence[Result]) -> Iterator[Diagnostic]:
+        """What only this kind of model can get wrong."""
+        return iter(())
 
     def waived(self, cell: Cell) -> tuple[str, ...]:
         return ()
@@ -235,87 +232,3 @@ class Description(Subject):
                 for each in (problem, replace(problem, properties=tuple(recorded)))
             }
         return self._first_hashes[cell.scenario, engine]
-
-
-@frozen
-class NativeFlags:
-    """From the command line. Those that are not given come from the expected file."""
-
-    libraries: tuple[Path, ...] = ()
-    defines: tuple[str, ...] = ()
-
-
-@dataclass(kw_only=True)
-class NativeSubject(Subject):
-    model: NativeModel
-    flags: NativeFlags
-    namesake: Path | None
-    """Another file that has this one's id in `expected/`."""
-
-    def adopt(self, record: ExpectedFile | None) -> None:
-        self.record = record and replace(
-            record,
-            expectations={cell: self._migrated(cell, each) for cell, each in record.expectations.items()},
-        )
-
-    @property
-    def cells(self) -> tuple[Cell, ...]:
-        return native_cells(self.model)
-
-    def engines(self, cell: Cell) -> tuple[str, ...]:
-        return (self.model.engine,)
-
-    def model_hash(self, cell: Cell, engine: str) -> str:
-        return self.model.model_hash
-
-    def wording(self, cell: Cell) -> Wording:
-        return Wording(statement=next(q.statement for q in self.model.queries if q.name == cell.property))
-
-    def rewording(self, cell: Cell) -> Rewording | None:
-        old = self.expectations[cell].statement if cell in self.expectations else ""
-        return None if old in ("", new := self.wording(cell).statement) else Rewording(((old, new),))
-
-    def check_acceptable(self, suite: Suite) -> None:
-        if self.namesake:
-            message = f"expected/{self.id}.toml speaks of {self.namesake}, not of {self.path}"
-            raise InputError(message, hint="rename one of the two")
-
-    def invocation(self, suite: Suite) -> Invocation:
-        libraries = tuple(_relative(path, suite) for path in self.flags.libraries)
-        return Invocation(_relative(self.path, suite), libraries, self.flags.defines)
-
-    def assumptions(self, result: Result) -> tuple[str, ...]:
-        warnings = (f"warning: {each.text}" for each in self.model.read_warnings(result.output))
-        return (*self.model.assumptions, *warnings)
-
-    def _migrated(self, cell: Cell, old: Expectation) -> Expectation:
-        """Release 0.1.0 recorded no assumptions or definitions, and called a reached event an attack.
-
-        Only an unchanged file shows what those assumptions and definitions were.
-        """
-        query = next((each for each in self.model.queries if each.name == cell.property), None)
-        if query is None or old.assumptions is not None or not old.evidence:
-            return old
-        is_unchanged = all(each.model_hash == self.model.model_hash for each in old.evidence)
-        evidence = old.evidence if is_unchanged else tuple(replace(e, assumptions=()) for e in old.evidence)
-        if not query.is_reachability:
-            return replace(
-                old, evidence=evidence, statement=query.statement if is_unchanged else old.statement
-            )
-        if old.holds:
-            # It says that no run reaches the event: another claim than today's, so it stays a rewording.
-            return replace(old, evidence=evidence, statement=old.statement or query.name)
-        is_same = is_unchanged or query.statement == f"{old.statement} is reachable"
-        return replace(
-            old,
-            expected=Expected.HOLDS,
-            evidence=tuple(replace(each, verdict=Verdict.PROVED) for each in evidence),
-            statement=query.statement if is_same else old.statement,
-        )
-
-
-def _relative(path: Path, suite: Suite) -> str:
-    try:
-        return Path(os.path.relpath(path.resolve(), suite.root.resolve())).as_posix()
-    except ValueError:  # On another Windows drive.
-        return path.resolve().as_posix()

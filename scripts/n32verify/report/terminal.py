@@ -25,6 +25,7 @@ _MOST_PAGES = 3
 _MOST_PRUNED = 8
 _STYLES: dict[str, str] = {
     Verdict.PROVED: "green",
+    Verdict.CONDITIONAL: "cyan",
     Verdict.BOUNDED: "cyan",
     Verdict.ATTACK: "yellow",
     Verdict.VACUOUS: "magenta",
@@ -226,12 +227,13 @@ def _print_lists(console: Console, matrix: Matrix) -> set[str]:
             model if matrix.scenario == NATIVE_SCENARIO else f"{model} under {matrix.scenario}",
             "bold",
         )
+        width = max(_WORD_WIDTH, *(len(word) for row in rows for word in row.words.values())) + 2
         for position, row in enumerate(() if matrix.shown_by else rows):
-            rails = "|".ljust(_WORD_WIDTH + 2) * position
+            rails = "|".ljust(width) * position
             say(console, rails + row.source, "dim", indent=2, hang=len(rails) + 2)
         for name in rows[0].words:
             cells = (_cell(row, name) for row in rows)
-            padded = (cell + " " * max(1, _WORD_WIDTH + 2 - len(cell)) for cell in cells)
+            padded = (cell + " " * max(1, width - len(cell)) for cell in cells)
             console.print(Text.assemble("  ", *padded, printable(name)))
     return _words(matrix.rows)
 

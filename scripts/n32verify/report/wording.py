@@ -21,7 +21,7 @@ MEANINGS = {
     Verdict.UNKNOWN: "not decided",
     Verdict.ERROR: "the engine failed",
 }
-AS_WRITTEN = "not replayed, and not checked for vacuity"
+AS_WRITTEN = "not replayed, and only correspondences are checked for vacuity"
 
 _WHEN = {Timing.BEFORE: "from the start", Timing.ANYTIME: "at any time", Timing.AFTER: "after the runs"}
 _Key = TypeVar("_Key")
@@ -108,7 +108,13 @@ def headline(outcome: Outcome) -> str:
             others = ", and the rest is as expected" if outcome.expectations else ""
             return f"PASSED: {cells}; what has no expected file has no attack{others}.{_given_up(outcome)}"
         attacks = sum(each.expected is Expected.ATTACK for each in outcome.expectations.values())
-        known = f", with {count(attacks, 'known attack')}" if attacks else ""
+        reserved = Counter(
+            each.expected for each in outcome.expectations.values() if each.expected.is_reserved
+        )
+        remarks = [count(attacks, "known attack")] * bool(attacks) + [
+            f"{n} {word}" for word, n in reserved.items()
+        ]
+        known = f", with {listed(remarks)}" if remarks else ""
         return f"PASSED: {cells}, all as expected{known}.{_given_up(outcome)}"
     reasons = dict.fromkeys(
         each.heading for each in outcome.diagnostics if each.severity is not Severity.NOTE

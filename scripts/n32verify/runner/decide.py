@@ -23,7 +23,7 @@ from n32verify.runner.generation import Rendering, render, rendering
 from n32verify.runner.honest_runs import honest_run_fault, honest_runs
 from n32verify.runner.installation import installed_version, is_installed, note_version
 from n32verify.runner.jobs import Completion, Job, ProofJob, ProverJob, SearchJob
-from n32verify.runner.native_models import NativeJob
+from n32verify.runner.native_models import NativeJob, VacuityCheck
 from n32verify.runner.pool import Pool, Ticket
 from n32verify.runner.reproduction import keep_failure, rerun_command
 from n32verify.runner.results import Progress, Result, Searched
@@ -60,8 +60,13 @@ def decide(
     chosen = tuple(dict.fromkeys(engines))
     unwaived = ((problem.for_engine(engine), engine) for problem in problems for engine in chosen)
     planned = [_plan(problem, engine, settings) for problem, engine in unwaived if problem.properties]
-    planned += [(NativeJob.of(file), None) for file in native_models if file.engine in chosen]
-    return run_jobs(planned, settings, progress, searched)
+    files = [file for file in native_models if file.engine in chosen]
+    results = run_jobs([*planned, *((NativeJob.of(f), None) for f in files)], settings, progress, searched)
+    if checks := [check for file in files if (check := VacuityCheck.of(file, results))]:
+        answers = run_jobs([(check.job, None) for check in checks], settings, progress)
+        for check in checks:
+            results = check.applied(results, answers)
+    return results
 
 
 def available_engines(settings: Settings) -> tuple[str, ...]:

@@ -92,7 +92,7 @@ def inspect(name: str, patience: float = _VERSION_PATIENCE) -> Installation:
     asked = " ".join((engine.executable, *tool.version_arguments))
     patience = min(patience, _VERSION_PATIENCE)
     try:
-        output = _output_of([path, *tool.version_arguments], patience)
+        output = output_of([path, *tool.version_arguments], patience)
     except subprocess.TimeoutExpired:
         return Installation(path, fault=f"`{asked}` gave no answer in {patience:g} s")
     except OSError as error:
@@ -117,11 +117,12 @@ def _inspect_files(name: str, _identity: tuple[str, ...]) -> Installation:
     return inspect(name)
 
 
-def _output_of(command: list[str], patience: float) -> str:
+def output_of(command: list[str], patience: float, folder: Path | None = None) -> str:
     from n32verify.runner.process_tree import ProcessTree
 
     with subprocess.Popen(
         command,
+        cwd=folder,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -90,6 +90,8 @@ class Job(ABC):
     """Only for a native model: the wording of each query."""
     is_part: bool = False
     """It is a sequel that proves only its `properties`, and not all that its model asks."""
+    rests_on: frozenset[str] | None = None
+    """Of a part that may get a job's whole time to itself: the other properties that it must decide too."""
 
     @property
     def label(self) -> str:
@@ -248,6 +250,9 @@ class ProverJob(Job):
     """When our own code has changed but the model has not, reading the old output again saves the proof."""
     stopped_output: str = ""
     """Of a sequel that starts no prover, and reads what one had printed."""
+    working_folder: str = ""
+    runs_programs: bool = False
+    """As in `NativeModel`."""
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -267,11 +272,16 @@ class ProverJob(Job):
     def sequels(self, printed: str) -> list[Job]:
         """A prover that prints its results only at its end is run again, on one property at a time."""
         job = replace(self, recording=None)
-        if mark := PROVERS[self.engine].result_mark:
-            whole_lines = printed[: printed.rfind("\n") + 1]
-            return [replace(job, stopped_output=whole_lines)] if f"\n{mark}" in f"\n{whole_lines}" else []
+        if PROVERS[self.engine].result_mark:
+            return self._reading(printed)
         parts: list[Job] = [replace(job, properties=(each,), is_part=True) for each in self.properties]
         return parts if len(parts) > 1 else []
+
+    def _reading(self, printed: str) -> list[Job]:
+        """The sequel that reads the results among what was printed, if there are any."""
+        mark, lines = PROVERS[self.engine].result_mark, whole_lines(printed)
+        has_results = mark and f"\n{mark}" in f"\n{lines}"
+        return [replace(self, recording=None, stopped_output=lines)] if has_results else []
 
     def seconds_for_sequels(self, timeout: float) -> float:
         """Proving again never takes longer than the job itself could."""
@@ -305,12 +315,12 @@ class ProverJob(Job):
         started = time.monotonic()
         for name, content in self.files.items():
             write_atomically(folder / name, content)
-            if content.startswith(b"#!"):
-                (folder / name).chmod(0o755)  # A prover may run a script that its model names.
+            if self.runs_programs:
+                (folder / name).chmod(0o700)
         with (folder / LOG_NAME).open("wb") as log:
             status = subprocess.call(
                 [installation.path, *arguments],
-                cwd=folder,
+                cwd=folder / self.working_folder,
                 env=prover_environment(),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -374,7 +384,11 @@ class ProofJob(ProverJob, DescriptionJob):
 
 
 def decoded(printed: bytes) -> str:
-    return printed.decode("utf-8", "replace").replace("\r\n", "\n")
+    return printed.decode("utf-8", "backslashreplace").replace("\r\n", "\n")
+
+
+def whole_lines(printed: str) -> str:
+    return printed[: printed.rfind("\n") + 1]
 
 
 def ending(status: int) -> str:

@@ -39,7 +39,8 @@ def keep_failure(job: Job, done: Completion, settings: Settings) -> tuple[str, s
     name = f"{name[-_LONGEST_NAME:]}.{text_hash(job.label + job.model_hash)[:8]}"
     causes = (f"{r.cell.property}: {r.verdict}: {r.detail}\n" for r in done.results if r.is_undecided)
     log = f"{done.results[0].output}\n-- n32verify: {job.label} --\n{''.join(causes)}".lstrip("\n")
-    rerunnable = job if isinstance(job, ProverJob) and job.model_hash else None
+    # Reports are passed on, so what lay beside an oracle stays out of them.
+    rerunnable = job if isinstance(job, ProverJob) and job.model_hash and not job.runs_programs else None
     files: dict[str, str | bytes] = {**(rerunnable.files if rerunnable else {}), LOG_NAME: log}
     for parent in filter(None, (settings.log_folder, cache_folder() / "logs")):
         folder = parent / name
@@ -55,7 +56,7 @@ def keep_failure(job: Job, done: Completion, settings: Settings) -> tuple[str, s
 def _prover_command(job: ProverJob, folder: Path) -> str:
     locale = ["env", *(f"{name}={value}" for name, value in LOCALE.items())] if os.name == "posix" else []
     command = " && ".join(_quoted([*locale, PROVERS[job.engine].executable, *each]) for each in job.runs)
-    return f"({_quoted(['cd', str(folder.absolute())])} && {command})"
+    return f"({_quoted(['cd', str(folder.absolute() / job.working_folder)])} && {command})"
 
 
 def _quoted(words: Sequence[str]) -> str:

@@ -16,6 +16,7 @@ NOT_SELECTED = "not selected"
 
 class Verdict(StrEnum):
     PROVED = "proved"
+    CONDITIONAL = "conditional"
     BOUNDED = "bounded"
     ATTACK = "attack"
     VACUOUS = "vacuous"
@@ -25,7 +26,9 @@ class Verdict(StrEnum):
 
 HOLDING = (Verdict.PROVED, Verdict.BOUNDED)
 DECIDED = (*HOLDING, Verdict.ATTACK)
-"""Only these are recorded."""
+"""Only these are recorded of a description."""
+RESERVED = (Verdict.CONDITIONAL, Verdict.UNKNOWN)
+"""These are recorded too of a native model, where they are the prover's last word."""
 SETTLING = (Verdict.PROVED, Verdict.ATTACK)
 """These leave no question open for another engine."""
 
@@ -64,11 +67,18 @@ class Result:
     command: str = ""
     """A shell command that runs the engine on this model again."""
     statement: str = ""
-    """Only for a user's own prover file, which is neither replayed nor checked for vacuity: the query."""
+    """Only for a native model, whose results we cannot check: the query."""
+    assumptions: tuple[str, ...] | None = None
+    """Only for a native model: what the verdict rests on, with the prover's warnings, as it is recorded."""
+    doubts: tuple[str, ...] = ()
+    """The warnings by which a proof may hold only by mistake."""
+    is_reserved: bool = False
+    """It is `conditional`, or an `unknown` that more time would not change. It fails until it is accepted."""
 
     @property
     def is_undecided(self) -> bool:
-        return self.verdict in (Verdict.UNKNOWN, Verdict.ERROR)
+        """Whether the run fell short. A reserved verdict is all that the prover has to say."""
+        return self.verdict in (Verdict.UNKNOWN, Verdict.ERROR) and not self.is_reserved
 
     @property
     def abstained(self) -> bool:
@@ -81,7 +91,8 @@ class Result:
     @property
     def gave_up(self) -> bool:
         """Whether the engine tried and got no answer. Without an honest run it had no model to try."""
-        return self.verdict is Verdict.UNKNOWN and not self.abstained and bool(self.model_hash)
+        is_open = self.verdict is Verdict.UNKNOWN and not (self.abstained or self.is_reserved)
+        return is_open and bool(self.model_hash)
 
 
 Searched = tuple[tuple[Cell, str], ...]

@@ -23,6 +23,7 @@ from n32verify.runner.results import DECIDED, Cell, Result, Verdict
 VERDICTS = {
     Answer.HOLDS: Verdict.PROVED,
     Answer.HOLDS_WITHIN_BOUND: Verdict.BOUNDED,
+    Answer.CONDITIONAL: Verdict.CONDITIONAL,
     Answer.BROKEN: Verdict.ATTACK,
     Answer.UNREACHABLE: Verdict.VACUOUS,
     Answer.UNKNOWN: Verdict.UNKNOWN,

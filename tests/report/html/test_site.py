@@ -232,7 +232,7 @@ def test_a_prover_file_is_labelled(scratch, out):
     statuses = resolve_statuses([cell], results=[result], replayed=lambda *_: None, **nothing)
     assert write_site(replace(empty, statuses=statuses, results=(result,), diagnostics=()), out) == {}
     text = text_of(out / "index.html")
-    assert "not replayed and their proofs are not checked for vacuity" in text
+    assert "not replayed, and of their proofs only correspondences are checked" in text
     assert f"{cell.property} query attacker(s). ✗ attack ProVerif" in text
     assert sorted(path.name for path in out.parent.iterdir()) == ["out", "suite"]
 

@@ -43,6 +43,7 @@ PROVERIF = ExternalEngine(
     ),
     suffix=".pv",
     library_suffix=".pvl",
+    native_flags=("libraries",),
     header_names_scenario=True,
     search_options="settings",
     result_mark="RESULT ",

@@ -2,20 +2,28 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from n32verify.engines.interface import Finding, Output
 from n32verify.engines.native import (
+    UNTIDY,
     Bundle,
-    Definitions,
+    NativeFlags,
     NativeModel,
     ProverWarning,
     Query,
+    as_argument,
+)
+from n32verify.engines.native_tokens import (
+    Definitions,
     Scanner,
     closing,
+    is_word,
     spaced,
     split,
     tokens_hash,
@@ -23,14 +31,18 @@ from n32verify.engines.native import (
 )
 from n32verify.engines.proverif import PROVERIF
 from n32verify.errors import InputError
+from n32verify.protocol.location import Location
 
+ENCODING = "latin-1"
 EQUIVALENCE = "equivalence"
 _DEFAULT_LIBRARY = "default.pvl"
 _TOKEN = re.compile(
-    r"""(?P<skip>\s+)|"(?:[^"\\]|\\.)*"|inj-event|[\w']+|==>|<=>|<->|<-R|<[=>-]|[>]=|->|&&|\|\|"""
+    r"""(?P<skip>[ \t\r\n\f]+)|"(?:[^"\\]|\\.)*"|inj-event|[\w']+|==>|<=>|<->|<-R|<[=>-]|[>]=|->|&&|\|\|"""
 )
 _COMMAND = re.compile(r"\bproverif((?:[ \t]+-lib[ \t]+[\w./+-]+)+)")
 _MOST_EXPANSIONS = 10_000
+_QUERY_KEYWORDS = ("query", "noninterf", "weaksecret")
+_ERROR = re.compile(r'^File "(.*)", line (\d+), characters? (\d+).*:\nError: (.*)', re.MULTILINE)
 
 # These steer the search or the display. A setting that is not known here counts as an assumption.
 _SOUND_SETTING = re.compile(
@@ -53,7 +65,7 @@ _TYPE_SYNONYMS = {**_SYNONYMS, "all": "true", "none": "false", "attacker": "fals
 # No value of these is the weaker one: each asks another question.
 _PART_OF_THE_QUERY = ("keyCompromise", "privateCommOnPublicTerms")
 
-_FACTS = ("event", "inj-event", "table")
+FACTS = ("event", "inj-event", "table")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # Searched for in a name's words, joined by spaces. The long ones count inside a word too: `keyleaked`.
 _ALARM = re.compile(
@@ -64,6 +76,20 @@ _ALARM = re.compile(
 )
 
 
+class Span(NamedTuple):
+    """Where a declaration stands, from its keyword to its full stop."""
+
+    file: str
+    start: int
+    end: int
+
+
+class _Keyword(str):
+    """Of a query's declaration. It takes its place along through the expansion of macros."""
+
+    span: Span
+
+
 @dataclass(frozen=True, kw_only=True)
 class ProVerifQuery(Query):
     kind: str
@@ -72,6 +98,8 @@ class ProVerifQuery(Query):
     variables: frozenset[str] = frozenset()
     induction_batch: int | None = None
     """The number of its declaration, if that may be proved by induction."""
+    span: Span | None = None
+    """An equivalence has no declaration."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +107,35 @@ class ProVerifModel(NativeModel):
     queries: tuple[ProVerifQuery, ...]
     axioms: tuple[str, ...]
     free_names: frozenset[str]
+    read_order: tuple[str, ...]
+    """Its libraries and then itself, as in `files`."""
+
+    def _narrowed(self) -> Self:
+        """ProVerif takes each declaration by itself, so the others can be blanked out."""
+        kept = {query.span for query in self.queries if query.name in self.chosen}
+        gone = {query.span: "" for query in self.queries if query.span and query.span not in kept}
+        queries = tuple(query for query in self.queries if query.span in kept)
+        return replace(self, queries=queries, files=self.rewritten(gone))
+
+    def parts(self) -> list[tuple[str, ...]]:
+        together = defaultdict(list)
+        for query in self.queries:
+            if query.name in self.asked:
+                together[query.span].append(query.name)
+        return [*map(tuple, together.values())]
+
+    def rewritten(self, declarations: Mapping[Span, str]) -> dict[str, bytes]:
+        """The files, with other text in these places."""
+        files = dict(self.files)
+        for (name, start, end), text in sorted(declarations.items(), reverse=True):
+            blank = re.sub(rb"[^\n]", b" ", files[name][start:end])
+            files[name] = files[name][:start] + text.encode(ENCODING) + blank + files[name][end:]
+        return files
+
+    def premise_model(self, names: Collection[str]) -> tuple[NativeModel, Mapping[str, str]] | None:
+        from n32verify.engines.proverif.native_premises import premise_model
+
+        return premise_model(self, names)
 
     def read_results(self, output: Output) -> dict[str, Finding]:
         from n32verify.engines.proverif.native_results import read_results
@@ -97,24 +154,32 @@ class ProVerifModel(NativeModel):
 
 
 def tokens_of(path: Path, text: str) -> list[str]:
-    return list(Scanner(path, text, _TOKEN, ("(*", "*)")))
+    return list(_scanner(path, text))
 
 
-def read_file(
-    path: Path, model_id: str, bundle: Bundle, libraries: Sequence[Path], defines: Sequence[str]
-) -> ProVerifModel:
-    text = bundle.text(path)
-    libraries = [_with_suffix(each) for each in libraries] or _usual_libraries(path, text)
-    tokens = [token for library in libraries for token in tokens_of(library, bundle.text(library))]
-    tokens += tokens_of(path, text)
-    main = next((i for i, token in enumerate(tokens) if token in ("process", EQUIVALENCE)), len(tokens))
-    declarations = list(_MacroExpander(path).declarations(tokens[:main], {}))
-    always = "inductionQueries" in tokens
-    queries = [
-        replace(query, induction_batch=number) if always or "induction" in declaration else query
-        for number, declaration in enumerate(declarations)
-        for query in _queries(declaration)
+def _scanner(path: Path, text: str) -> Scanner:
+    return Scanner(path, text, _TOKEN, ("(*", "*)"))
+
+
+def legible(own: bytes, text: str) -> bytes:
+    """ProVerif reads Latin-1. It takes any byte in a comment, and elsewhere only that code's letters."""
+    with suppress(InputError):
+        tokens = tokens_of(Path(), own.decode(ENCODING))
+        if not UNTIDY.search(own) and all(each.isascii() or is_word(each) for each in tokens):
+            return own
+    return text.encode(ENCODING, "replace")
+
+
+def read_file(path: Path, model_id: str, bundle: Bundle, flags: NativeFlags) -> ProVerifModel:
+    libraries = _libraries(path, bundle, flags)
+    for library in libraries:
+        bundle.text(library)
+    files = bundle.files()
+    tokens = [
+        token for each in (*libraries, path) for token in _placed_tokens(each, bundle.name(each), files)
     ]
+    declarations = _declarations(path, tokens)
+    queries = _declared_queries(declarations)
     definitions = _query_definitions(declarations)
     queries = [_completed(query, queries, definitions) for query in queries]
     if not queries and {EQUIVALENCE, "choice", "diff"} & set(tokens):
@@ -123,11 +188,9 @@ def read_file(
         raise InputError(f"{path} has no query", hint="declare one before `process`")
     settings = "".join(f" under {setting}" for setting in _query_settings(declarations))
     queries = [replace(query, statement=query.statement + settings) for query in queries]
-    files = bundle.files()
     if not libraries:
         # Or else ProVerif would take one from beside its executable, which no hash covers.
         files[_DEFAULT_LIBRARY] = b""
-    options = (word for library in libraries for word in ("-lib", bundle.argument(library)))
     return ProVerifModel(
         id=model_id,
         path=path,
@@ -139,8 +202,61 @@ def read_file(
         model_hash=tokens_hash(tokens),
         sources=tuple(bundle.sources),
         files=files,
-        arguments=(*options, bundle.argument(path)),
+        arguments=_arguments(path, libraries, bundle),
+        read_order=tuple(map(bundle.name, (*libraries, path))),
     )
+
+
+def queries_in(file: ProVerifModel, files: Mapping[str, bytes]) -> tuple[ProVerifQuery, ...]:
+    """Of a rewritten copy. Each is read as what must not happen."""
+    tokens = [token for name in file.read_order for token in _placed_tokens(file.path, name, files)]
+    return _named(_declared_queries(_declarations(file.path, tokens)))
+
+
+def parsing(path: Path, bundle: Bundle, flags: NativeFlags) -> tuple[str, ...]:
+    libraries = _libraries(path, bundle, flags)
+    return "-parse-only", *_arguments(path, [each for each in libraries if each in bundle], bundle)
+
+
+def syntax_error(printed: str) -> tuple[Location, str] | None:
+    found = _ERROR.search(printed)
+    return found and (Location(found[1], int(found[2]), int(found[3])), found[4].rstrip(". "))
+
+
+def _libraries(path: Path, bundle: Bundle, flags: NativeFlags) -> list[Path]:
+    text = bundle.text(path)
+    return list(flags.libraries) or _usual_libraries(path, text)
+
+
+def _arguments(path: Path, libraries: Sequence[Path], bundle: Bundle) -> tuple[str, ...]:
+    options = (word for library in libraries for word in ("-lib", as_argument(bundle.name(library))))
+    return *options, as_argument(bundle.name(path))
+
+
+def _placed_tokens(path: Path, name: str, files: Mapping[str, bytes]) -> Iterator[str]:
+    """From the bytes that ProVerif gets, so that offsets count in those."""
+    scanner, keyword = _scanner(path, files[name].decode(ENCODING)), None
+    for token in scanner:
+        if token in _QUERY_KEYWORDS:
+            token = keyword = _Keyword(token)
+            keyword.span = Span(name, scanner.start, len(scanner.text))
+        elif token == "." and keyword is not None:
+            keyword.span, keyword = keyword.span._replace(end=scanner.position), None
+        yield token
+
+
+def _declarations(path: Path, tokens: list[str]) -> list[list[str]]:
+    main = next((i for i, token in enumerate(tokens) if token in ("process", EQUIVALENCE)), len(tokens))
+    return list(_MacroExpander(path).declarations(tokens[:main], {}))
+
+
+def _declared_queries(declarations: list[list[str]]) -> list[ProVerifQuery]:
+    always = any("inductionQueries" in each for each in declarations)
+    return [
+        replace(query, induction_batch=number) if always or "induction" in declaration else query
+        for number, declaration in enumerate(declarations)
+        for query in _queries(declaration)
+    ]
 
 
 def _with_suffix(library: Path) -> Path:
@@ -196,15 +312,12 @@ def _find(tokens: Sequence[str], wanted: str, start: int) -> int:
 
 
 def _queries(declaration: list[str]) -> Iterator[ProVerifQuery]:
-    keyword, parts = declaration[0], split(declaration[1:], ";")
-    if keyword not in ("query", "noninterf", "weaksecret") or not parts:
+    if not isinstance(keyword := declaration[0], _Keyword):
         return
-    types = _variable_types(parts.pop(0)) if parts[0][1:2] in ([":"], [","]) and ":" in parts[0] else {}
-    for part in _with_bindings(parts):
-        if part[0] == "putbegin":
-            continue
-        kind = "secret" if part[0] == "secret" else keyword
-        body = part if kind == "secret" else _without_options(part)
+    variables, bodies = query_bodies(declaration)
+    types = _variable_types(variables)
+    for body in bodies:
+        kind = "secret" if body[0] == "secret" else str(keyword)
         used = [name for name in dict.fromkeys(body) if name in types]
         binders = ", ".join(f"{name}: {types[name]}" for name in used)
         bound = (name for before, name in pairwise(body) if before == "let")
@@ -214,7 +327,16 @@ def _queries(declaration: list[str]) -> Iterator[ProVerifQuery]:
             kind=kind,
             tokens=tuple(body),
             variables=frozenset((*used, *bound)),
+            span=keyword.span,
         )
+
+
+def query_bodies(declaration: list[str]) -> tuple[list[str], list[list[str]]]:
+    """The tokens that declare its variables, and those of each query."""
+    parts = split(declaration[1:], ";")
+    variables = parts.pop(0) if parts and parts[0][1:2] in ([":"], [","]) and ":" in parts[0] else []
+    asked = (part for part in _with_bindings(parts) if part[0] != "putbegin")
+    return variables, [part if part[0] == "secret" else _without_options(part) for part in asked]
 
 
 def _with_bindings(parts: list[list[str]]) -> Iterator[list[str]]:
@@ -358,7 +480,7 @@ def _is_reachability(query: Sequence[str], others: Iterable[Sequence[str]]) -> b
     names = _listed(query)
     if not names:
         return False
-    expected = {token for other in others if _is_correspondence(other) for token in other}
+    expected = {token for other in others if is_correspondence(other) for token in other}
     return not any(_is_alarm(name) for name in names if name not in expected)
 
 
@@ -366,7 +488,7 @@ def _is_alarm(name: str) -> bool:
     return bool(_ALARM.search(" ".join(_WORD.findall(name)).lower()))
 
 
-def _is_correspondence(query: Sequence[str]) -> bool:
+def is_correspondence(query: Sequence[str]) -> bool:
     return "==>" in query and [t for t in query[query.index("==>") + 1 :] if t not in "()"][:1] != ["false"]
 
 
@@ -381,6 +503,6 @@ def _listed(tokens: Sequence[str]) -> list[str]:
         return [name for each in names for name in each] if all(names) else []
     if tokens[:1] and tokens[0] == "(":
         return _listed(tokens[1 : closing(tokens, 0)])
-    if tokens[:1] and tokens[0] in _FACTS:
+    if tokens[:1] and tokens[0] in FACTS:
         return [token for token in tokens[1:] if token != "("][:1]
     return []

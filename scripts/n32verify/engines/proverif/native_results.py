@@ -7,11 +7,11 @@ exits with 0 after any warning.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
-from textwrap import shorten
 from typing import NamedTuple
 
 from n32verify.engines.interface import Answer, Finding, Output
-from n32verify.engines.native import ProverWarning, is_word
+from n32verify.engines.native import REFUSED, ProverWarning
+from n32verify.engines.native_tokens import is_word
 from n32verify.engines.proverif.native_model import EQUIVALENCE, ProVerifModel, ProVerifQuery, tokens_of
 
 _SUMMARY = re.compile(r"^Verification summary:\n(.*)^-{20,}$", re.MULTILINE | re.DOTALL)
@@ -53,17 +53,18 @@ class Printed(NamedTuple):
 
 
 def read_results(file: ProVerifModel, output: Output) -> dict[str, Finding]:
-    def for_all(answer: Answer, detail: str) -> dict[str, Finding]:
-        return {query.name: Finding(answer, detail=detail) for query in file.queries}
+    def for_all(answer: Answer, detail: str, last_word: str = "") -> dict[str, Finding]:
+        return {query.name: Finding(answer, detail=detail, last_word=last_word) for query in file.queries}
 
-    summary = _SUMMARY.search(output.text)
+    summary = _SUMMARY.search(_with_letters(output.text))
     if output.status != 0 or not summary:
         return for_all(Answer.ERROR, _failure(output))
     printed = [_printed(file, match) for match in _RESULT.finditer(summary[1])]
     # An equivalence is tried on several processes, each with its own proof of the lemmas.
     is_equivalence = any(each.kind == EQUIVALENCE and each.outcome == "is true" for each in printed)
     if (lemma := _FAILED_LEMMA.search(summary[1])) and not is_equivalence:
-        return for_all(Answer.UNKNOWN, f"ProVerif stopped, because it cannot prove the lemma `{lemma[1]}`")
+        cause = f"cannot prove the lemma `{lemma[1]}`"
+        return for_all(Answer.UNKNOWN, f"ProVerif stopped, because it {cause}", cause)
     if len(printed) != len(file.queries):
         return for_all(Answer.ERROR, f"ProVerif gave {len(printed)} results for {len(file.queries)} queries")
     outcomes = _matched(file.queries, printed)
@@ -76,7 +77,7 @@ def read_stopped(file: ProVerifModel, text: str) -> dict[str, Finding]:
         map(_NOT_FINAL.search, file.files.values())
     ):
         return {}
-    printed = [_printed(file, match) for match in _RESULT_SO_FAR.finditer(text)]
+    printed = [_printed(file, match) for match in _RESULT_SO_FAR.finditer(_with_letters(text))]
     asked = {query.name: _names_asked(query) for query in file.queries}
     vocabulary = set().union(*asked.values())
     outcomes: dict[str, str] = {}
@@ -93,11 +94,16 @@ def read_stopped(file: ProVerifModel, text: str) -> dict[str, Finding]:
     }
 
 
+def _with_letters(printed: str) -> str:
+    """The runner escapes what is not UTF-8, and ProVerif prints names in Latin-1."""
+    return re.sub(r"\\x([c-f][0-9a-f])", lambda escape: chr(int(escape[1], 16)), printed)
+
+
 def _failure(output: Output) -> str:
-    if error := re.search(r"^(?:File (.*):\n)?Error: (.*)", output.text, re.MULTILINE):
+    if error := re.search(r"^(?:File (.*):\n)?Error: (.*)", _with_letters(output.text), re.MULTILINE):
         where = f" ({error[1]})" if error[1] else ""
         hint = "; if a library defines it, name that with --lib" if "not defined" in error[2] else ""
-        return f"ProVerif refused the file{where}: {error[2].rstrip('. ')}{hint}"
+        return f"ProVerif {REFUSED}{where}: {error[2].rstrip('. ')}{hint}"
     return f"ProVerif exited with status {output.status}" if output.status else "ProVerif printed no summary"
 
 
@@ -106,19 +112,19 @@ def _finding(file: ProVerifModel, query: ProVerifQuery, outcome: str | None) -> 
         advice = "give it a `query` declaration of its own"
         return Finding(Answer.ERROR, detail=f"no result of ProVerif's is surely this query's: {advice}")
     if outcome == "cannot be proved":
-        return Finding(Answer.UNKNOWN, detail="ProVerif can neither prove nor refute it")
+        return Finding(Answer.UNKNOWN, detail="ProVerif can neither prove nor refute it", last_word=outcome)
     if outcome == "is false" and query.is_reachability:
         return Finding(Answer.HOLDS, detail=f"a run reaches it, which ProVerif calls false; {_TO_FORBID}")
     is_alarm = query.tokens[:1] in (("event",), ("inj-event",)) and "==>" not in query.tokens
     if outcome == "is false":
         return Finding(Answer.BROKEN, detail="read as what must not happen, and a run reaches it" * is_alarm)
-    if file.axioms:
-        advice = "make it a `lemma`, or a `restriction` if it is part of the model"
-        axiom = shorten(file.axioms[0], 80, placeholder=" ...")
-        return Finding(Answer.UNKNOWN, detail=f"the proof may rest on the unproved `{axiom}`: {advice}")
     if query.is_reachability:
         advice = f"{_TO_FORBID}, which needs `accept --allow-loss` where it was recorded as reached"
         return Finding(Answer.UNREACHABLE, detail=f"no run reaches it, which ProVerif calls true; {advice}")
+    if file.axioms:
+        return Finding(
+            Answer.CONDITIONAL, detail="it holds if the file's axioms do, which nothing has proved"
+        )
     return Finding(Answer.HOLDS, detail="read as what must not happen, and no run reaches it" * is_alarm)
 
 
@@ -217,7 +223,7 @@ def read_warnings(file: ProVerifModel, text: str) -> list[ProverWarning]:
     """Each once, though ProVerif repeats one for each use of a process. Like ones are numbered."""
     seen: Counter[str] = Counter()
     warnings = []
-    for match in {match[0]: match for match in _WARNING.finditer(text)}.values():
+    for match in {match[0]: match for match in _WARNING.finditer(_with_letters(text))}.values():
         message = " ".join(_POSITION.sub("", re.sub(r"@\d+_", "", match["message"])).split()).rstrip(".")
         seen[message] += 1
         warnings.append(

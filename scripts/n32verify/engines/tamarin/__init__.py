@@ -59,7 +59,7 @@ TAMARIN = ExternalEngine(
     helpers=(_MAUDE,),
     needs_utf8_locale=True,
     suffix=".spthy",
-    takes_defines=True,
+    native_flags=("defines", "diff", "auto_sources", "derivcheck_timeout"),
     include_pattern=_INCLUDE,
     search_options="tactic",
     reachable_claim="a verified lemma of the `.reachability.spthy` file",
@@ -70,6 +70,6 @@ TAMARIN = ExternalEngine(
 
 def proving_only(arguments: Sequence[str], lemmas: Iterable[str]) -> tuple[str, ...]:
     """With `--prove` limited to these. Tamarin calls the other lemmas incomplete, and still assumes them."""
-    place = arguments.index("--prove")
+    places = [index for index, word in enumerate(arguments) if word.partition("=")[0] == "--prove"]
     chosen = (f"--prove={name}" for name in dict.fromkeys(lemmas))
-    return (*arguments[:place], *chosen, *arguments[place + 1 :])
+    return (*arguments[: places[0]], *chosen, *arguments[places[-1] + 1 :])

@@ -1,20 +1,26 @@
-"""Reads the lemmas and assumptions of a user's `.spthy` file, and then Tamarin's results on it."""
+"""Reads a user's `.spthy` file without Tamarin: its lemmas, its oracles, and what its proofs assume."""
 
 import hashlib
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from pathlib import Path
-from typing import NamedTuple
+from pathlib import Path, PurePosixPath
+from typing import Self
 
-from n32verify.engines.interface import Answer, Finding, Output
+from n32verify.engines.interface import Finding, Output
 from n32verify.engines.native import (
+    UNTIDY,
     Bundle,
-    Definitions,
+    NativeFlags,
     NativeModel,
+    ProverWarning,
     Query,
+    as_argument,
+)
+from n32verify.engines.native_tokens import (
+    Definitions,
     closing,
     is_word,
     spaced,
@@ -24,22 +30,17 @@ from n32verify.engines.native import (
 )
 from n32verify.engines.tamarin import TAMARIN, proving_only
 from n32verify.engines.tamarin import native_syntax as declared
+from n32verify.engines.tamarin.native_oracles import add_neighbours
 from n32verify.engines.tamarin.native_syntax import Preprocessor, add_end_marks, tokens_of
 from n32verify.errors import InputError
+from n32verify.protocol.location import Location
 
 IMPLICIT_DIFF_LEMMA = "Observational_equivalence"
+GENERATED_SOURCES = "AUTO_typing"
 # The rest of a job's time lets Tamarin finish, and say that the check gave up.
 _DERIVATION_CHECK_SHARE = 0.75
 _LONGEST_DERIVATION_CHECK = 10**6
-
-_SUMMARY = re.compile(r"^={20,}\nsummary of summaries:\n(.*)^={20,}$", re.MULTILINE | re.DOTALL)
-_RESULT = re.compile(
-    r"^\s*(?:(?:[LR]HS ?:|DiffLemma:)\s+)?(\w+) (?:\((all-traces|exists-trace)\))?: (.+) \(\d+ steps\)$",
-    re.MULTILINE,
-)
-_WARNING_HEADING = re.compile(r"^(\S.*?) *\n={4,}$", re.MULTILINE)
-_PRINTED_RULE = re.compile(r"^\s*rule \(modulo E\) (\w+)", re.MULTILINE)
-_GENERATED_SOURCES = "AUTO_typing"
+_ERROR = re.compile(r'"([^"\n]+)" \(line (\d+), column (\d+)\):((?:\n.+){1,3})')
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +67,9 @@ class TamarinModel(NativeModel):
     """For each `#include`: what Tamarin prints if it reads the file to its end, and the file's path."""
     formula_macros: tuple[str, ...]
     """The macros that lemmas and restrictions use."""
+    has_auto_sources: bool
+    derivcheck_timeout: int | None
+    """As the user gave it."""
 
     @property
     def is_diff(self) -> bool:
@@ -73,37 +77,63 @@ class TamarinModel(NativeModel):
 
     def arguments_within(self, seconds: float) -> tuple[str, ...]:
         """The default of 5 s is too short for a large theory's derivation check, and 0 turns it off."""
+        if self.derivcheck_timeout is not None:
+            return self.arguments
         limit = max(1, int(min(_DERIVATION_CHECK_SHARE * seconds, _LONGEST_DERIVATION_CHECK)))
         return (f"--derivcheck-timeout={limit}", *self.arguments)
 
-    def narrowed(self, arguments: Sequence[str], names: Sequence[str]) -> tuple[str, ...]:
-        needed = [lemma for lemma in self.queries if lemma.name in names]
-        if any(lemma.kind in ("diff", "accountability") for lemma in needed):
-            return tuple(arguments)  # Tamarin does not know these by our names, and would warn.
+    def was_hurried(self, printed: str) -> bool:
+        return self.derivcheck_timeout is None and "Derivation checks timed out" in printed
+
+    def _narrowed(self) -> Self:
+        """An accountability lemma and `--auto-sources` stand for lemmas that Tamarin names itself."""
+        needed = {*self.chosen, *(other for name in self.chosen for other in self.rests_on(name))}
+        names = [q.name + "_*" * (q.kind == "accountability") for q in self.queries if q.name in needed]
+        names += [f"{GENERATED_SOURCES}*"] * self.has_auto_sources
+        return replace(self, arguments=proving_only(self.arguments, names))
+
+    def rests_on(self, name: str) -> tuple[str, ...]:
+        needed = [lemma for lemma in self.queries if lemma.name == name]
         for lemma in needed:
-            needed += [helper for helper in _helpers(self, lemma) if helper not in needed]
-        return proving_only(arguments, (lemma.name for lemma in needed))
+            needed += [helper for helper in self._helpers(lemma) if helper not in needed]
+        return tuple(lemma.name for lemma in needed[1:])
+
+    def _helpers(self, lemma: Lemma) -> Iterator[Lemma]:
+        """Sources lemmas hold for every other kind of lemma, and reused ones for those that follow them."""
+        position = self.queries.index(lemma)
+        for index, other in enumerate(self.queries):
+            # In a diff theory Tamarin ignores `hide_lemma`.
+            is_hidden = not self.is_diff and lemma.attributes & {f"hide_lemma={other.name}", "hide_lemma=ALL"}
+            is_reused = other.is_reused and (index < position or lemma.kind == "diff") and not is_hidden
+            if (other.is_sources and is_reused) if lemma.is_sources else (other.is_sources or is_reused):
+                yield other
 
     def read_results(self, output: Output) -> dict[str, Finding]:
-        summary = _SUMMARY.search(output.text)
-        lines: _Lines = defaultdict(list)
-        for name, quantifier, status in _RESULT.findall(summary[1] if summary else ""):
-            lines[name].append(_SummaryLine(quantifier, status))
-        if fault := _fault(self, output, summary[1] if summary else None, lines):
-            return {lemma.name: Finding(Answer.ERROR, detail=fault) for lemma in self.queries}
-        return {lemma.name: _finding(self, lemma, lines) for lemma in self.queries}
+        from n32verify.engines.tamarin.native_results import read_results
+
+        return read_results(self, output)
+
+    def read_warnings(self, printed: str) -> list[ProverWarning]:
+        from n32verify.engines.tamarin.native_results import read_warnings
+
+        return read_warnings(printed)
 
 
-def read_file(
-    path: Path, model_id: str, bundle: Bundle, libraries: Sequence[Path], defines: Sequence[str]
-) -> TamarinModel:
-    if wrong := [flag for flag in defines if not re.fullmatch(r"\w+", flag)]:
+def legible(own: bytes, text: str) -> bytes:
+    """Tamarin reads UTF-8."""
+    with suppress(UnicodeDecodeError):
+        if not UNTIDY.search(own) and own.decode():
+            return own
+    return text.encode()
+
+
+def read_file(path: Path, model_id: str, bundle: Bundle, flags: NativeFlags) -> TamarinModel:
+    if wrong := [flag for flag in flags.defines if not re.fullmatch(r"\w+", flag)]:
         raise InputError(f"`{wrong[0]}` cannot be a flag of `#ifdef`", hint="use letters, digits and `_`")
-    source = Preprocessor(bundle, defines)
+    source = Preprocessor(bundle, flags.defines)
     source.read(path)
-    is_diff = _is_diff(source.tokens)
-    if is_diff:
-        source = Preprocessor(bundle, (*defines, "diff"))
+    if is_diff := flags.diff or declared.is_diff(source.tokens):
+        source = Preprocessor(bundle, (*flags.defines, "diff"))
         source.read(path)
     macros = declared.macros(source.tokens)
     definitions = declared.predicates(source.tokens) | macros
@@ -115,6 +145,9 @@ def read_file(
     oracles = {oracle: oracle.read_bytes() for oracle in source.oracles if oracle.is_file()}
     for oracle, content in oracles.items():
         bundle.add(oracle, content)
+    sources = tuple(bundle.sources)
+    for oracle in oracles:
+        add_neighbours(bundle, oracle)
     end_marks = add_end_marks(bundle, source.inclusions)
     semantics = "".join(f" under {option}" for option in declared.options(source.tokens))
     restrictions = [
@@ -125,10 +158,10 @@ def read_file(
     assumptions = (
         *restrictions,
         *declared.unchecked_rules(source.tokens),
+        *["--derivcheck-timeout=0"] * (flags.derivcheck_timeout == 0),
         *(f"no {rule}, which stands after `end`" for rule in source.rules_after_end),
     )
-    flags = (f"-D{flag}" for flag in sorted(set(defines)))
-    options = (*["--diff"] * is_diff, *flags)
+    options = _options(replace(flags, diff=is_diff))
     return TamarinModel(
         id=model_id,
         path=path,
@@ -138,16 +171,41 @@ def read_file(
         rules=tuple(declared.rules(source.tokens)),
         end_marks=end_marks,
         formula_macros=tuple(name for name in macros if any(f"where {name}(" in each for each in formulas)),
+        has_auto_sources=flags.auto_sources or any("--auto-sources" in token for token in source.tokens),
+        derivcheck_timeout=flags.derivcheck_timeout,
         model_hash=tokens_hash((*source.tokens, *(hashlib.sha256(c).hexdigest() for c in oracles.values()))),
-        sources=tuple(bundle.sources),
+        sources=sources,
         files=bundle.files(),
-        arguments=(bundle.argument(path), "--prove", *options, "+RTS", "-N1", "-RTS"),
+        # From anywhere else, Tamarin does not find the oracle that is named after the theory.
+        working_folder=PurePosixPath(bundle.name(path)).parent.as_posix(),
+        runs_programs=bool(oracles),
+        arguments=(as_argument(path.name), "--prove", *options, "+RTS", "-N1", "-RTS"),
     )
 
 
-def _is_diff(tokens: list[str]) -> bool:
-    """`diffEquivLemma` is only for export to other tools, and Tamarin reads it without `--diff`."""
-    return "diffLemma" in tokens or (("diff", "(") in pairwise(tokens) and "diffEquivLemma" not in tokens)
+def parsing(path: Path, bundle: Bundle, flags: NativeFlags) -> tuple[str, ...]:
+    """Without `--diff`, Tamarin would refuse a diff theory for that alone."""
+    words = declared.tokens_of(declared.without_comments(bundle[path].decode()))
+    options = _options(replace(flags, diff=flags.diff or declared.is_diff(words)))
+    return as_argument(bundle.name(path)), "--parse-only", *options
+
+
+def syntax_error(printed: str) -> tuple[Location, str] | None:
+    found = _ERROR.search(printed)
+    return found and (
+        Location(found[1], int(found[2]), int(found[3])),
+        "; ".join(found[4].strip().splitlines()),
+    )
+
+
+def _options(flags: NativeFlags) -> tuple[str, ...]:
+    limit = flags.derivcheck_timeout
+    return (
+        *["--diff"] * flags.diff,
+        *(f"-D{flag}" for flag in sorted(set(flags.defines))),
+        *["--auto-sources"] * flags.auto_sources,
+        *(() if limit is None else (f"--derivcheck-timeout={limit}",)),
+    )
 
 
 def _lemmas(tokens: list[str], definitions: Definitions) -> Iterator[Lemma]:
@@ -203,103 +261,3 @@ def _merged(lemmas: list[Lemma]) -> list[Lemma]:
             lemma = Lemma(name=lemma.name, statement=statement, kind=kind, attributes=attributes)
         merged[lemma.name] = lemma
     return list(merged.values())
-
-
-class _SummaryLine(NamedTuple):
-    quantifier: str
-    status: str
-
-
-_Lines = dict[str, list[_SummaryLine]]
-"""By lemma. In a diff theory a lemma has a line for each side."""
-
-
-def _fault(file: TamarinModel, output: Output, summary: str | None, lines: _Lines) -> str:
-    if output.status != 0 or summary is None:
-        where = re.search(r'"[^"\n]+" \(line \d+, column \d+\):(?:\n.+){1,3}', output.text)
-        if complaint := where or re.search(r"^tamarin-prover: .+", output.text, re.MULTILINE):
-            return f"Tamarin refused the file: {' '.join(complaint[0].split())}"
-        return (
-            f"Tamarin exited with status {output.status}" if output.status else "Tamarin printed no summary"
-        )
-    if fault := _unread_part(file.end_marks, file.rules, output.text):
-        return fault
-    if file.is_diff and file.formula_macros:
-        # 1.12 takes it for a private function and does not warn, so the formula says something else.
-        macro = file.formula_macros[0]
-        return f"in a diff theory, Tamarin does not expand the macro `{macro}` in a formula: write it out"
-    if "WARNING: 1 wellformedness" in summary and "Derivation checks timed out" in output.text:
-        return "Tamarin gave up on its derivation check, so the theory may be ill-formed: raise --timeout"
-    if "WARNING" in summary:
-        report = output.text.rpartition("the following wellformedness checks failed")[2].partition("\n*/")[0]
-        headings = _WARNING_HEADING.findall(report)
-        hint = " (a macro in a formula needs 1.12)" * bool(
-            file.formula_macros and "Formula terms" in headings
-        )
-        return f"Tamarin warns of an ill-formed theory: {'; '.join(headings)}{hint}"
-    generated = (_GENERATED_SOURCES, *(f"{q.name}_" for q in file.queries if q.kind == "accountability"))
-    known = {lemma.name for lemma in file.queries}
-    if unseen := [name for name in lines if name not in known and not name.startswith(generated)]:
-        return f"Tamarin decided a lemma `{unseen[0]}` that n32verify did not find in the file"
-    return ""
-
-
-def _unread_part(end_marks: Sequence[tuple[str, str]], rules: Sequence[str], printed: str) -> str:
-    """What Tamarin left out, in a sentence. Empty if it read everything."""
-    read = set(_PRINTED_RULE.findall(printed))
-    # A rule with several variants may be printed only under their names.
-    read |= {name.partition("___VARIANT_")[0] for name in read}
-    lost = next((f"it never read the rule `{name}`" for name in rules if name not in read), "")
-    wanted = Counter(mark for mark, _ in end_marks)
-    if path := next((path for mark, path in end_marks if printed.count(mark) < wanted[mark]), ""):
-        advice = "look for a stray character, a misspelt keyword, an `end` or an extra `#endif`"
-        return f"Tamarin silently stopped reading {path}{lost and f', and {lost}'}: {advice}"
-    return lost and f"Tamarin stopped early, and {lost}: look for an `end` before it"
-
-
-def _finding(file: TamarinModel, lemma: Lemma, lines: _Lines) -> Finding:
-    """Tamarin calls a lemma verified even when one that it used is false."""
-    if lemma.kind == "accountability":
-        return Finding(Answer.UNKNOWN, detail="accountability lemmas need a check by hand, so are not judged")
-    own = lines.get(lemma.name)
-    if not own:
-        return Finding(Answer.ERROR, detail="Tamarin gave no result for this lemma")
-    # A trace that was found stands, whatever was assumed on the way to it.
-    if any(line.status == "falsified - found trace" for line in own):
-        return Finding(Answer.BROKEN, detail="the two sides are not diff-equivalent" * (lemma.kind == "diff"))
-    if all(line == ("exists-trace", "verified") for line in own):
-        return Finding(Answer.HOLDS)
-    if unfinished := [line for line in own if line.status not in ("verified", "falsified - no trace found")]:
-        return Finding(Answer.UNKNOWN, detail=f"Tamarin says: {unfinished[0].status}")
-    if helper := _unproved_helper(file, lemma, lines):
-        return Finding(Answer.UNKNOWN, detail=f"the proof may rest on `{helper}`, which is not proved")
-    if all(line.status == "verified" for line in own):
-        return Finding(Answer.HOLDS)
-    return Finding(Answer.UNREACHABLE, detail="Tamarin shows that there is no such trace")
-
-
-def _unproved_helper(file: TamarinModel, lemma: Lemma, lines: _Lines) -> str | None:
-    def is_verified(name: str) -> bool:
-        return name in lines and all(line.status == "verified" for line in lines[name])
-
-    pending, seen = [lemma], {lemma.name}
-    while pending:
-        for helper in _helpers(file, pending.pop()):
-            if not is_verified(helper.name):
-                return helper.name
-            if helper.name not in seen:
-                seen.add(helper.name)
-                pending.append(helper)
-    generated = (name for name in lines if name.startswith(_GENERATED_SOURCES) and not lemma.is_sources)
-    return next((name for name in generated if not is_verified(name)), None)
-
-
-def _helpers(file: TamarinModel, lemma: Lemma) -> Iterator[Lemma]:
-    """Sources lemmas hold for every other kind of lemma, and reused ones for those that follow them."""
-    position = file.queries.index(lemma)
-    for index, other in enumerate(file.queries):
-        # In a diff theory Tamarin ignores `hide_lemma`.
-        is_hidden = not file.is_diff and lemma.attributes & {f"hide_lemma={other.name}", "hide_lemma=ALL"}
-        is_reused = other.is_reused and (index < position or lemma.kind == "diff") and not is_hidden
-        if (other.is_sources and is_reused) if lemma.is_sources else (other.is_sources or is_reused):
-            yield other

@@ -11,7 +11,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from n32verify.engines.native import Bundle, Scanner, closing, is_word, spaced, split
+from n32verify.engines.native import Bundle
+from n32verify.engines.native_tokens import Scanner, closing, is_word, spaced, split
 from n32verify.errors import InputError
 from n32verify.protocol.location import Location
 
@@ -23,6 +24,8 @@ _BEFORE_A_FORMULA = (":", "all-traces", "exists-trace", "for")
 _IGNORED_AT_THE_END = (";", ".", "end")
 _RULE = re.compile(r"^[ \t]*(rule[ \t]+\w+)\s*[:\[]", re.MULTILINE)
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+# One ranking of a heuristic: an oracle with its path, a tactic, or letters.
+_RANKING = re.compile(r' *(?:[oO] *"([^"\n]+)"|\{[^}\n]*\}|([oO]|[A-Za-z]+))')
 _DEEPEST_INCLUDE = 30
 _MOST_INCLUDES = 1000
 
@@ -73,10 +76,10 @@ class Preprocessor:
                 self.tokens.append(self._quoted(scanner))
             elif token != "#endif":
                 self.tokens.append(token)
-                if token in ("o", "O") and self.tokens[-3:-2] == ["heuristic"]:
-                    self._note_oracle(scanner)
+                if token in (":", "=") and self.tokens[-2:-1] == ["heuristic"]:
+                    self._note_oracles(scanner, (*chain, path)[0])
                 elif token == "end" and not chain and _stands_alone(scanner):
-                    self.rules_after_end = _RULE.findall(_COMMENT.sub("", scanner.text[scanner.start :]))
+                    self.rules_after_end = _RULE.findall(without_comments(scanner.text[scanner.start :]))
                     return
         if chain:
             self.inclusions.append(Inclusion(path, scanner.text, len(scanner.text) if end is None else end))
@@ -117,23 +120,31 @@ class Preprocessor:
             formula.append(token)
         raise InputError("this formula is never closed by a quote", where)
 
-    def _note_oracle(self, scanner: Scanner) -> None:
-        if named := re.compile(r' *"([^"\n]+)"').match(scanner.text, scanner.position):
-            self.oracles.append(_beside(scanner, named[1], scanner.location()))
-        else:
-            names = (scanner.path.name.partition(".")[0] + ".oracle", "oracle")
-            self.oracles += [scanner.path.with_name(name) for name in names]
+    def _note_oracles(self, scanner: Scanner, theory: Path) -> None:
+        """One without a path is named after the theory, or else is `oracle`."""
+        position = scanner.position
+        while ranking := _RANKING.match(scanner.text, position):
+            position = ranking.end()
+            if ranking[1]:
+                self.oracles.append(_beside(scanner, ranking[1], scanner.location()))
+            elif "o" in (ranking[2] or "").lower():
+                names = (theory.name.partition(".")[0] + ".oracle", "oracle")
+                self.oracles += [each.with_name(name) for each in (scanner.path, theory) for name in names]
 
 
 def tokens_of(formula: str) -> list[str]:
     return re.findall(r"'[^'\n]+'|\w+|\S", formula)
 
 
+def without_comments(text: str) -> str:
+    return _COMMENT.sub("", text)
+
+
 def _skip_branch(scanner: Scanner, closer: str) -> None:
     """Tamarin skips to the first closer, without regard to nesting or comments."""
     where = scanner.location()
     skipped = scanner.skip_past(closer, "`#endif`")
-    if re.search(r"#ifdef\b", _COMMENT.sub("", skipped)):
+    if re.search(r"#ifdef\b", without_comments(skipped)):
         message = "Tamarin skips from here to the `#else` or `#endif` of another `#ifdef`"
         raise InputError(message, where, "close this one first, and join nested conditions with `&`")
     if skipped.endswith("else") and "//" in skipped.rpartition("\n")[2]:
@@ -178,6 +189,13 @@ def restrictions(tokens: list[str]) -> Iterator[list[str]]:
             yield ["restriction", *tokens[index + 1 : end + 1]]
         elif tokens[index : index + 2] == ["_restrict", "("]:
             yield [*rule, *tokens[index : closing(tokens, index + 1) + 1]]
+
+
+def is_diff(tokens: list[str]) -> bool:
+    """`diffEquivLemma` is only for export to other tools, and Tamarin reads it without `--diff`."""
+    is_sided = any(each[2:4] in (["[", "left"], ["[", "right"]) for each in restrictions(tokens))
+    compares = ("diff", "(") in pairwise(tokens) and "diffEquivLemma" not in tokens
+    return "diffLemma" in tokens or is_sided or compares
 
 
 def rules(tokens: list[str]) -> Iterator[str]:
@@ -242,8 +260,15 @@ def _starts_declaration(tokens: list[str], index: int) -> bool:
 def add_end_marks(bundle: Bundle, inclusions: Sequence[Inclusion]) -> tuple[tuple[str, str], ...]:
     """Marks the prover's copies. It returns the mark and the path of each inclusion."""
     marks: dict[str, str] = {}
-    for path, text, end in inclusions:
-        mark = marks.setdefault(bundle.name(path), f"n32verify: end of included file {len(marks) + 1}.")
+    for path, text, end in reversed(inclusions):
+        if bundle.name(path) in marks:
+            continue
+        mark = marks[bundle.name(path)] = f"n32verify: end of included file {len(marks) + 1}."
+        # Tidying keeps lines and columns. The last line may be a comment without its line end.
+        *above, last = text[:end].split("\n")
+        lines = [*bundle[path].decode().split("\n"), ""]
+        line = lines[len(above)]
         # The directive keeps a list that ends in a comma from taking `text` for its next item.
-        bundle.add(path, f"{text[:end]} #define n32verify text{{* {mark} *}} {text[end:]}".encode())
+        lines[len(above)] = f"{line[: len(last)]} #define n32verify text{{* {mark} *}} {line[len(last) :]}"
+        bundle.add(path, "\n".join(lines).encode())
     return tuple((marks[bundle.name(each.path)], str(each.path)) for each in inclusions)
