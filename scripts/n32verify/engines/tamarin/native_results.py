@@ -28,6 +28,7 @@ _EXPLANATION = re.compile(
     r"The variables of the following rule.*|Possible reasons.*|For more information.*|Use --derivcheck.*"
     r"|Set to 0 to.*|User-defined equations must be.*|Fact names are case-sensitive.*|Same fact is used.*"
     r"|Check the (capitalization|arguments|multiplicity).*|Identifiers are case-sensitive.*"
+    r"|Please verify manually(?s:.*)"
 )
 
 
@@ -66,15 +67,17 @@ def read_warnings(printed: str) -> list[ProverWarning]:
     if not summary or "WARNING" not in summary[1]:
         return []
     report = printed.rpartition("the following wellformedness checks failed!")[2].partition("\n*/")[0]
-    _, *sections = _WARNING_HEADING.split(report)
+    preamble, *sections = _WARNING_HEADING.split(report)
+    if preamble.strip() or not sections:
+        # The warnings about processes and accountability come first, and have no underlined heading.
+        heading, _, body = preamble.strip().partition("\n")
+        sections[:0] = heading or "A wellformedness check failed", body
     texts = []
     for heading, body in zip(sections[::2], sections[1::2], strict=True):
         paragraphs = re.split(r"\n\s*\n", _NUMBER.sub("\n\n", _EXPLANATION.sub("", body)))
         faults = [" ".join(each.split()).rstrip(".") for each in paragraphs if each.strip()]
         if not heading.startswith(_OF_THE_ARGUMENTS):
             texts += [f"{heading}: {each}" for each in faults] or [heading]
-    if not sections:
-        texts.append("a wellformedness check failed")
     return [ProverWarning(text=text, is_serious=True) for text in dict.fromkeys(texts)]
 
 
