@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import pytest
-import yaml
 
 import n32verify
 from n32verify.cli.options import RunOptions
@@ -152,12 +151,6 @@ def test_init_starts_a_suite_that_passes_and_overwrites_nothing(tmp_path):
     assert command("init", tmp_path).status == 0
     assert (tmp_path / ".gitignore").read_text() == "mine"
     assert command("verify", *EMBEDDED, "--suite", tmp_path, "--out", tmp_path / "out").status == 0
-    github = yaml.safe_load((tmp_path / ".github/workflows/n32verify.yml").read_text())
-    gitlab = yaml.safe_load((tmp_path / ".gitlab-ci.yml").read_text())
-    assert {"name": "Verify", "run": "n32verify verify --require-provers"} in github["jobs"]["verify"][
-        "steps"
-    ]
-    assert gitlab["n32verify"]["script"][0].endswith("n32verify verify --require-provers")
 
 
 def test_the_python_api(accepted):

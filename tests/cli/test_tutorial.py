@@ -34,7 +34,7 @@ def test_the_tutorial_works_as_written(tmp_path, monkeypatch):
             before = Path(path).read_text(encoding="utf-8")
             assert old in before
             Path(path).write_text(before.replace(old, new), encoding="utf-8")
-    assert statuses == [0, 0, 1, 0, 0, 0, 1, 1, 0, 3]
+    assert statuses == [0, 0, 1, 0, 0, 0, 1, 1, 0, 0, 3]
 
 
 def run(transcript):

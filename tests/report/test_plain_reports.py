@@ -1,5 +1,6 @@
 import io
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -133,7 +134,8 @@ def test_waivers_show_in_every_report(tmp_path):
 def test_junit_counts_what_failed_and_what_did_not_run(accepted):
     def tally(outcome):
         root = ElementTree.fromstring(junit_xml(outcome))
-        return [int(root.get(name)) for name in ("tests", "failures", "errors", "skipped")]
+        skipped = sum(int(suite.get("skipped")) for suite in root)
+        return [*(int(root.get(name)) for name in ("tests", "failures", "errors")), skipped]
 
     assert tally(accepted.verify(*ALL)) == [12, 0, 0, 0]
     assert tally(accepted.verify("embedded")) == [12, 0, 0, 8]
@@ -141,6 +143,35 @@ def test_junit_counts_what_failed_and_what_did_not_run(accepted):
     assert tally(accepted.verify(*ALL, scenarios=["early-leak"])) == [1, 1, 0, 0]
     accepted.edit(*HARMLESS)
     assert tally(accepted.verify("proverif", "embedded")) == [14, 2, 0, 4]
+
+
+def test_junit_has_only_what_jenkins_accepts(accepted):
+    """Its xUnit plugin refuses a whole file for one attribute that junit-10.xsd lacks."""
+    counts = {"name", "tests", "failures", "errors", "time"}
+    attributes = {
+        "testsuites": counts,
+        "testsuites/testsuite": counts | {"skipped"},
+        "testsuites/testsuite/testcase": {"classname", "name", "time"},
+        "testsuites/testsuite/testcase/failure": {"type", "message"},
+        "testsuites/testsuite/testcase/error": {"type", "message"},
+        "testsuites/testsuite/testcase/skipped": {"message"},
+        "testsuites/testsuite/testcase/system-out": set(),
+    }
+    seen = {}
+
+    def visit(element, path):
+        seen.setdefault(path, set()).update(element.attrib)
+        assert re.fullmatch(r"\d+\.\d{3}", element.get("time", "0.000"))
+        for child in element:
+            visit(child, f"{path}/{child.tag}")
+
+    not_xml = HOSTILE + "\ufffe\udc80]]>"
+    outcomes = [accepted.verify(*ALL, tamper=saying(Verdict.ERROR, KEPT, "tamarin", detail=not_xml))]
+    accepted.edit(*PIN_IN_CLEAR)
+    for outcome in (*outcomes, accepted.verify("embedded")):
+        root = ElementTree.fromstring(junit_xml(outcome).encode())
+        visit(root, root.tag)
+    assert seen == attributes
 
 
 def test_results_json_keeps_recorded_evidence_out_of_the_results(accepted):

@@ -2,6 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from n32verify.cli import app
+from n32verify.engines.registry import PROVERS
 from support.fake_provers import FakeProVerif
 
 pytestmark = pytest.mark.slow
@@ -34,6 +35,22 @@ def test_missing_provers_get_their_packages(no_provers):
         assert words in text
     assert "true model proved, as it should be" in text
     assert doctor("--require-provers")[0] == 3
+
+
+@pytest.mark.parametrize(
+    ("manager", "packages"),
+    [
+        ("apt", "opam pkg-config libgtk2.0-dev libexpat1-dev"),
+        ("Homebrew", "opam pkgconf gtk+ expat"),
+        ("pacman", "opam base-devel gtk2"),
+    ],
+)
+def test_proverif_from_opam_comes_with_what_lablgtk_needs(manager, packages):
+    """The packages are the `depexts` of opam's conf-gtk2 and conf-pkg-config."""
+    program = PROVERS["proverif"].program
+    line = program.install_hints[manager]
+    assert set(packages.split()) <= set(line.replace(",", "").split())
+    assert f'opam init && opam install proverif.{program.tested_versions[-1]} && eval "$(opam env)"' in line
 
 
 def test_an_untested_prover_that_answers_wrongly_fails(no_provers):

@@ -146,4 +146,4 @@ def _show_machine(console: "Console") -> None:
 def _row(console: "Console", heading: str, text: str, style: str = "") -> None:
     from n32verify.report.console import say_unwrapped
 
-    say_unwrapped(console, f"{heading:<15}{text}", style, indent=2)
+    say_unwrapped(console, f"{heading:<17}{text}", style, indent=2)

@@ -44,7 +44,7 @@ class Program:
     executable: str
     tested_versions: tuple[str, ...]
     install_hints: Mapping[str, str]
-    """A command for each package manager."""
+    """A command for each package manager, with all that the package's own definition needs."""
 
 
 @frozen(kw_only=True)

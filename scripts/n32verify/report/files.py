@@ -98,6 +98,8 @@ def junit_xml(outcome: Outcome) -> str:
     for cell, case in _cases(outcome):
         cases[cell.model or _WHOLE_RUN].append(case)
     root = _counted("testsuites", _WHOLE_RUN, [case for members in cases.values() for case in members])
+    # Jenkins's junit-10.xsd has this count only on each suite.
+    del root.attrib["skipped"]
     for model, members in cases.items():
         root.append(suite := _counted("testsuite", model, members))
         suite.extend(members)

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from n32verify.engines.interface import Prover
     from n32verify.engines.native import NativeReader
 
+_WITH_OPAM = 'opam init && opam install proverif.2.05 && eval "$(opam env)"'
+
 
 def _load() -> "Prover":
     from n32verify.engines.proverif.prover import ProVerif
@@ -34,11 +36,12 @@ PROVERIF = ExternalEngine(
     program=Program(
         executable="proverif",
         tested_versions=("2.05",),
+        # opam's package depends on lablgtk, and so on GTK 2 and pkg-config. Nix's has no interactive mode.
         install_hints={
             "Nix": "nix-env -iA nixpkgs.proverif",
-            "opam": "opam install proverif",
-            "Homebrew": "brew install opam && opam init && opam install proverif",
-            "pacman": "pacman -S opam, and then: opam init && opam install proverif",
+            "apt": f"sudo apt install opam ocaml pkg-config libgtk2.0-dev libexpat1-dev && {_WITH_OPAM}",
+            "Homebrew": f"brew install opam pkgconf gtk+ expat && {_WITH_OPAM}",
+            "pacman": f"sudo pacman -S base-devel opam && {_WITH_OPAM}  # first: gtk2, from the AUR",
         },
     ),
     suffix=".pv",

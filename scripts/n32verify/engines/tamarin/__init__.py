@@ -21,8 +21,9 @@ _MAUDE = Program(
     tested_versions=("3.4",),
     install_hints={
         "Nix": "nix-env -iA nixpkgs.maude",
+        "apt": "sudo apt install maude  # on Debian 13; Tamarin refuses Debian 12's 3.2",
         "Homebrew": "brew install tamarin-prover/tap/maude",
-        "pacman": "pacman -S maude",
+        "pacman": "sudo pacman -S maude",
     },
 )
 
@@ -53,7 +54,8 @@ TAMARIN = ExternalEngine(
         install_hints={
             "Nix": "nix-env -iA nixpkgs.tamarin-prover",
             "Homebrew": "brew install tamarin-prover/tap/tamarin-prover",
-            "pacman": "pacman -S tamarin-prover",
+            "pacman": "sudo pacman -S tamarin-prover",
+            "a download": "https://github.com/tamarin-prover/tamarin-prover/releases/tag/1.12.0, and Maude",
         },
     ),
     helpers=(_MAUDE,),
