@@ -27,8 +27,8 @@ _OF_THE_ARGUMENTS = "Check presence of the --prove"
 _EXPLANATION = re.compile(
     r"The variables of the following rule.*|Possible reasons.*|For more information.*|Use --derivcheck.*"
     r"|Set to 0 to.*|User-defined equations must be.*|Fact names are case-sensitive.*|Same fact is used.*"
-    r"|Check the (capitalization|arguments|multiplicity).*|Identifiers are case-sensitive.*"
-    r"|Please verify manually(?s:.*)"
+    r"|Check the (capitalization|arguments|multiplicity).*|Identifiers are case.sensitive.*"
+    r"|The same holds for sorts.*|Perhaps you want to use.*|Please verify manually(?s:.*)"
 )
 
 
