@@ -2,6 +2,9 @@
 
 A `Place` addresses a part of a step, `changed` rebuilds a step with some parts replaced, and `Anatomy` says
 what the protocol's symbols do and what its values are in an honest run.
+
+The language has turned each statement into steps: a copy in each path through the role, the step that begins
+an `else`, and implied steps beside them. A mutant must change all of them alike.
 """
 
 from collections import defaultdict
@@ -15,7 +18,7 @@ from n32verify.checker.values import Evaluator, Stop
 from n32verify.protocol import steps
 from n32verify.protocol.model import Protocol
 from n32verify.protocol.signature import Destructor, Function, Macro
-from n32verify.protocol.steps import Alias, BaseStep, Bind, Equal, Pattern, Shape, Step
+from n32verify.protocol.steps import ELSE, Alias, BaseStep, Bind, Equal, Pattern, Shape, Step
 from n32verify.protocol.terms import TUPLE, App, Term, Var, is_xor, rewrite, substitute, subterms
 from n32verify.runner.honest_runs import honest_runs
 
@@ -46,8 +49,8 @@ class Visit(NamedTuple):
         return top
 
 
-def visits(protocol: Protocol) -> Iterator[Visit]:
-    """Every written step, pattern and term of every role, each before its parts."""
+def _visits(protocol: Protocol) -> Iterator[Visit]:
+    """Every step, pattern and term, each before its parts. An `Unmatched` follows from its condition."""
 
     def descend(visit: Visit) -> Iterator[Visit]:
         yield visit
@@ -55,9 +58,9 @@ def visits(protocol: Protocol) -> Iterator[Visit]:
             place = visit.place._replace(path=(*visit.place.path, index))
             yield from descend(Visit(place, child, (*visit.ancestors, visit.part)))
 
-    for role in protocol.roles:
+    for role in protocol.written_roles:
         for number, step in enumerate(role.steps):
-            if not step.is_implied:
+            if not isinstance(step, steps.Unmatched):
                 yield from descend(Visit(Place(role.name, number), step, ()))
 
 
@@ -146,8 +149,33 @@ class Anatomy:
         return replace(self.original, roles=tuple(roles))
 
     @cached_property
+    def all_visits(self) -> tuple[Visit, ...]:
+        """Those of implied steps come last, so that a mutant is named for what was written."""
+        return tuple(sorted(_visits(self.protocol), key=lambda visit: visit.step.is_implied))
+
+    @cached_property
     def visits(self) -> tuple[Visit, ...]:
-        return tuple(visits(self.protocol))
+        """Of the written steps."""
+        return tuple(visit for visit in self.all_visits if not visit.step.is_implied)
+
+    def step(self, place: Place) -> Step:
+        return self.protocol.role(place.role).steps[place.step]
+
+    def written_role(self, place: Place) -> str:
+        return self.protocol.role(place.role).written_name
+
+    def statement(self, place: Place) -> Hashable:
+        """Equal for all steps that come from one statement. `new x, y` is two."""
+        step = self.step(place)
+        return self.written_role(place), step.location, isinstance(step, steps.New) and step.variable
+
+    def steps_of_statement(self, place: Place) -> list[Place]:
+        return self._statements[self.statement(place)]
+
+    def copies(self, place: Place) -> list[Place]:
+        """The step that stands for the statement, in each path on which it passes."""
+        found = ((each, self.step(each)) for each in self.steps_of_statement(place))
+        return [each for each, step in found if not (step.is_implied or step.text.startswith(ELSE))]
 
     def is_derivation(self, symbol: str) -> bool:
         """A hash, MAC or KDF: a one-way function that no destructor speaks of, or a macro over such."""
@@ -198,6 +226,14 @@ class Anatomy:
             return substitute(self._opened(macro.body), dict(zip(macro.parameters, call.args, strict=True)))
 
         return rewrite(term, open_call)
+
+    @cached_property
+    def _statements(self) -> dict[Hashable, list[Place]]:
+        found = defaultdict(list)
+        for role in self.protocol.written_roles:
+            for place in (Place(role.name, number) for number in range(len(role.steps))):
+                found[self.statement(place)].append(place)
+        return found
 
     @cached_property
     def _definitions(self) -> dict[tuple[str, str], Term]:

@@ -35,6 +35,8 @@ class Trial:
     mutation: Mutation
     mutant: Mutant
     stuck: str = ""
+    vacuous: Result | None = None
+    """On a claim in a branch that the mutation has closed."""
     catches: list[Question] = field(default_factory=list)
     attack: CatchingAttack | None = None
     verdicts: dict[Question, Verdict] = field(default_factory=dict)
@@ -42,8 +44,10 @@ class Trial:
 
     @property
     def status(self) -> MutantStatus:
-        if self.stuck or self.catches:
-            return MutantStatus.STUCK if self.stuck else MutantStatus.CAUGHT
+        if self.stuck or (self.vacuous and not self.catches):
+            return MutantStatus.STUCK
+        if self.catches:
+            return MutantStatus.CAUGHT
         return (
             MutantStatus.SURVIVED if set(self.verdicts.values()) <= set(HOLDING) else MutantStatus.UNDECIDED
         )
@@ -59,6 +63,8 @@ class Trial:
             if question not in self.catches:
                 self.catches.append(question)
             self.attack = self.attack or CatchingAttack(question, result.engine, result.trace)
+        elif result.verdict is Verdict.VACUOUS and result.engine == EMBEDDED:
+            self.vacuous = result
         elif result.verdict is Verdict.PROVED or self.verdicts.get(question) not in HOLDING:
             self.verdicts[question] = result.verdict
 
@@ -186,7 +192,7 @@ def _faults(
         for other in (each for each in others if each.verdict in HOLDING):
             attack = replay(*campaign.question(trial, scenario, prop), result.trace)
             yield from disagreement(cell, other, result.engine, attack)
-    else:
+    elif not (trial.vacuous and result.verdict is Verdict.VACUOUS):
         yield from _undecided(campaign, result, cell, others, is_caught=bool(trial.catches))
 
 

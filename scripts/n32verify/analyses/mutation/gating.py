@@ -50,7 +50,7 @@ class MutantResult:
     summary: str
     status: MutantStatus
     stuck: str
-    """Where the honest run sticks, if it does."""
+    """Where the honest run sticks, or which claim no run reaches."""
     catches: tuple[Question, ...]
     attack: CatchingAttack | None
     strength: Verdict
@@ -193,7 +193,7 @@ def _finished(store: RecordStore[MutantRecord], review: Review) -> Mutants:
             operator=trial.mutation.operator,
             summary=trial.mutation.summary,
             status=trial.status,
-            stuck=trial.stuck,
+            stuck=trial.vacuous.detail if trial.vacuous and not trial.catches else trial.stuck,
             catches=tuple(trial.catches),
             attack=trial.attack,
             strength=trial.strength,

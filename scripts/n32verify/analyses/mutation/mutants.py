@@ -1,13 +1,14 @@
 """Applies mutations to a protocol, and writes each changed step as a description would."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import assert_never
 
-from n32verify.analyses.mutation.anatomy import Anatomy, Change, Path, changed, with_terms
-from n32verify.analyses.mutation.operators import Mutation, mutations_of
+from n32verify.analyses.mutation.anatomy import Anatomy, Change, Path, Place, changed, with_terms
+from n32verify.analyses.mutation.operators import Mutation, Operator, mutations_of
+from n32verify.language.branches import fitting_values
 from n32verify.language.goals import posed_under
 from n32verify.language.reveals import Drawn
 from n32verify.protocol import steps
@@ -44,52 +45,62 @@ class Mutator:
     def mutant(self, *ids: str) -> Mutant:
         original = self._anatomy.original
         chosen = [self.mutations[each] for each in ids]
-        pools: dict[str, Role] = {}
+        pools: dict[Hashable, Role] = {}
+        roles = [replace(role, steps=tuple(self._steps(role, chosen, pools))) for role in original.roles]
         owners: dict[str, str] = {}
         drawn: dict[tuple[str, str], steps.New] = {}
-        roles = []
-        for role in original.roles:
-            known = set(pools)
-            roles.append(replace(role, steps=tuple(self._steps(role, chosen, pools))))
-            owners |= {pool: role.written_name for pool in pools if pool not in known}
-            for pool in pools.keys() - known:
-                maker = pools[pool].steps[0]
-                assert isinstance(maker, steps.New)
-                drawn[role.name, f"read {pool}"] = maker
-                pools[pool] = replace(pools[pool], steps=(replace(maker, tags=()), *pools[pool].steps[1:]))
+        for place in (place for each in chosen for place in each.shared):
+            pool, maker = pools[self._anatomy.statement(place)].name, self._anatomy.step(place)
+            assert isinstance(maker, steps.New)
+            owners[pool] = self._anatomy.written_role(place)
+            drawn[place.role, f"read {pool}"] = maker
         protocol = replace(
             original,
             id="+".join((original.id, *ids)),
             roles=(*pools.values(), *roles),
-            stores=(*original.stores, *(Store(name=name) for name in pools)),
+            stores=(*original.stores, *(Store(name=pool.name) for pool in pools.values())),
         )
         return Mutant("+".join(ids), protocol, owners, drawn)
 
     def _steps(
-        self, role: Role, mutations: Sequence[Mutation], pools: dict[str, Role]
+        self, role: Role, mutations: Sequence[Mutation], pools: dict[Hashable, Role]
     ) -> Iterator[steps.Step]:
-        changes: dict[int, dict[Path, Change]] = defaultdict(dict)
-        for mutation in mutations:
-            for place, change in mutation.changes.items():
-                if place.role == role.name:
-                    changes[place.step][place.path] = change
+        changes = _changes_in(role.name, mutations)
         removed = {place.step for each in mutations for place in each.removed if place.role == role.name}
         shared = {place.step for each in mutations for place in each.shared if place.role == role.name}
         whole_tuples: dict[str, Term] = {}
         for number, opened in enumerate(self._anatomy.protocol.role(role.name).steps):
+            if isinstance(opened, steps.Unmatched):
+                yield from self._else_of_binding(Place(role.name, number), opened, mutations)
+                continue
             step = changed(opened, changes[number]) if number in changes else opened
             if isinstance(step, steps.Let):
                 _note_tuple(opened, step, whole_tuples)
             elif whole_tuples and not isinstance(step, steps.Check):
                 step = with_terms(step, lambda term: self._restored(term, whole_tuples))
             if number in shared and isinstance(step, steps.New):
-                yield self._drawn_from_pool(role, step, pools)
+                yield self._drawn_from_pool(Place(role.name, number), step, pools)
             elif number not in removed:
                 yield (
                     role.steps[number]
                     if step is opened or step == opened
                     else replace(step, text=_step_text(step))
                 )
+
+    def _else_of_binding(
+        self, place: Place, step: steps.Unmatched, mutations: Sequence[Mutation]
+    ) -> Iterator[steps.Step]:
+        """It follows the mutant's condition. A dropped check leaves it as open as it was."""
+        passing = self._anatomy.copies(place)[0]
+        changes = _changes_in(passing.role, [m for m in mutations if m.operator is not Operator.DROP_CHECK])
+        if passing.step not in changes:
+            yield step
+            return
+        test = changed(self._anatomy.step(passing), changes[passing.step])
+        assert isinstance(test, steps.Let | steps.Check)
+        sides = (test.pattern, test.term) if isinstance(test, steps.Let) else (Equal(test.left), test.right)
+        if fitting := fitting_values(*sides, self._anatomy.signature):
+            yield replace(step, values=fitting[0], form=fitting[1])
 
     def _restored(self, term: Term, whole_tuples: Mapping[str, Term]) -> Term:
         """Claims and messages keep a transcript whole. Else a property would weaken with the protocol."""
@@ -103,20 +114,35 @@ class Mutator:
             term.symbol, tuple(self._restored(a, whole_tuples) if carries(term, i) else a for i, a in parts)
         )
 
-    def _drawn_from_pool(self, role: Role, step: steps.New, pools: dict[str, Role]) -> steps.Read:
-        """A setup makes any number of values, and the attacker chooses which one each instance gets."""
+    def _drawn_from_pool(self, place: Place, step: steps.New, pools: dict[Hashable, Role]) -> steps.Read:
+        """The attacker chooses which value each instance gets, on whichever path it is."""
+        if (statement := self._anatomy.statement(place)) not in pools:
+            pools[statement] = self._pool(self._anatomy.original.role(place.role), step, pools)
+        name = pools[statement].name
+        read = steps.Read(name=f"read {name}", store=name, key=Equal(Text("")), value=Bind(step.variable))
+        return replace(read, text=_step_text(read), source=step.source, location=step.location)
+
+    def _pool(self, role: Role, step: steps.New, pools: Mapping[Hashable, Role]) -> Role:
+        """A setup that makes any number of values."""
         original = self._anatomy.original
-        taken = {*pools, *(each.name for each in original.roles), *(each.name for each in original.stores)}
+        taken = {each.name for each in (*pools.values(), *original.roles)} | {s.name for s in original.stores}
         # Traces name roles, and must outlive the renaming of a variable.
         made = [each.variable for each in role.steps if isinstance(each, steps.New)]
         name = f"reused_{role.name}_{made.index(step.variable) + 1}"
         while name in taken:
             name += "_"
         put = steps.Put(name=f"put {name}", store=name, key=Text(""), value=Var(step.variable))
-        script = (step, replace(put, text=_step_text(put), location=step.location))
-        pools[name] = Role(name=name, title=role.title, steps=script, is_setup=True, location=step.location)
-        read = steps.Read(name=f"read {name}", store=name, key=Equal(Text("")), value=Bind(step.variable))
-        return replace(read, text=_step_text(read), source=step.source, location=step.location)
+        script = (replace(step, tags=()), replace(put, text=_step_text(put), location=step.location))
+        return Role(name=name, title=role.title, steps=script, is_setup=True, location=step.location)
+
+
+def _changes_in(role: str, mutations: Sequence[Mutation]) -> dict[int, dict[Path, Change]]:
+    changes: dict[int, dict[Path, Change]] = defaultdict(dict)
+    for mutation in mutations:
+        for place, change in mutation.changes.items():
+            if place.role == role:
+                changes[place.step][place.path] = change
+    return changes
 
 
 def _note_tuple(original: steps.Step, mutated: steps.Let, whole_tuples: dict[str, Term]) -> None:

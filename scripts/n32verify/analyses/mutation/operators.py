@@ -4,7 +4,7 @@ This is mutation analysis (DeMillo, Lipton and Sayward, "Hints on Test Data Sele
 properties in the place of the tests. A mutation is a few edits, and several can be applied together.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
@@ -69,15 +69,9 @@ def _in_all_paths(anatomy: Anatomy, mutations: Iterable[Mutation]) -> list[Mutat
     """A written step has a copy in each path through its role, and the copies change together."""
     merged: dict[Hashable, Mutation] = {}
     for each in mutations:
-        (place,) = (*each.changes, *each.removed, *each.shared)
-        role = anatomy.protocol.role(place.role)
-        step = role.steps[place.step]
-        key = (role.family, step.location, step.text, step.name, place.path) if role.family else place
-        if (first := merged.setdefault(key, each)) is not each:
-            removed, shared = first.removed + each.removed, first.shared + each.shared
-            merged[key] = replace(
-                first, changes={**first.changes, **each.changes}, removed=removed, shared=shared
-            )
+        place, *_ = (*each.changes, *each.removed, *each.shared)
+        first = merged.setdefault(key := (anatomy.statement(place), place.path), each)
+        merged[key] = replace(first, changes={**first.changes, **each.changes})
     return list(merged.values())
 
 
@@ -87,12 +81,21 @@ def _takes_as_reads(anatomy: Anatomy) -> Iterator[Mutation]:
     for store in anatomy.protocol.stores:
         places = [v.place for v in takes if isinstance(v.part, steps.Take) and v.part.store == store.name]
         if places and not store.channel:
+            beside = dict.fromkeys(each for place in places for each in _passing_steps(anatomy, place))
             yield Mutation(
                 operator=Operator.TAKE_AS_READ,
                 name=store.name,
                 summary=f"an entry of `{store.name}` stays there when it is taken",
                 changes=dict.fromkeys(places, _as_read),
+                # What tells an `else` that the entry is gone.
+                removed=tuple(each for each in beside if isinstance(anatomy.step(each), steps.Put)),
             )
+
+
+def _passing_steps(anatomy: Anatomy, place: Place) -> list[Place]:
+    """All that a statement comes to, outside its `else`."""
+    paths = {each.role for each in anatomy.copies(place)}
+    return [each for each in anatomy.steps_of_statement(place) if each.role in paths]
 
 
 def _label_of(step: steps.Step) -> str:
@@ -108,19 +111,24 @@ def _as_read(take: steps.Take) -> steps.Read:
 def _dropped_checks(anatomy: Anatomy) -> Iterator[Mutation]:
     for serial, visit in enumerate(anatomy.visits):
         role, part = anatomy.protocol.role(visit.place.role), visit.part
-        if visit.step.text.startswith(ELSE):
+        if _has_no_check(visit.step):
             continue
         if isinstance(part, steps.Check) or (
             isinstance(part, steps.StoreStep) and part.name.startswith("check ")
         ):
-            yield _skipped(visit.place, _label_of(part), f"`{part.name}`")
+            yield _skipped(anatomy, visit.place, _label_of(part), f"`{part.name}`")
         elif isinstance(part, steps.Unique | steps.Absent):
-            yield _skipped(visit.place, part.name.replace(" ", "-"), f"`{part.name}`")
-        elif isinstance(part, steps.Let) and (test := _bare_test(anatomy, role, part)):
+            yield _skipped(anatomy, visit.place, part.name.replace(" ", "-"), f"`{part.name}`")
+        elif isinstance(part, steps.Let) and (test := _bare_test(anatomy, visit.place, part)):
             name = f"{test}-{_latest_input(role, visit.place.step)}"
-            yield _skipped(visit.place, name, f"`{role.steps[visit.place.step].text}`")
+            yield _skipped(anatomy, visit.place, name, f"`{role.steps[visit.place.step].text}`")
         elif isinstance(part, Equal) and not _is_unwritten(part.term):
             yield _unmatched(anatomy, role, visit, part, Bind(f"_{_wildcards(role) + serial}"))
+
+
+def _has_no_check(step: steps.Step) -> bool:
+    """An `else`, or the `read` by which `absent` finds that an entry has gone."""
+    return step.text.startswith(ELSE) or (isinstance(step, steps.Read) and bool(step.while_empty))
 
 
 def _is_unwritten(term: Term) -> bool:
@@ -128,18 +136,26 @@ def _is_unwritten(term: Term) -> bool:
     return isinstance(term, Var) and term.name.startswith("_")
 
 
-def _skipped(place: Place, name: str, what: str) -> Mutation:
+def _skipped(anatomy: Anatomy, place: Place, name: str, what: str) -> Mutation:
+    """A condition's `else` stays as open as it was, so what it reads is still put."""
+    passing = _passing_steps(anatomy, place)
+    failing = (anatomy.step(each) for each in anatomy.steps_of_statement(place) if each not in passing)
+    read = {step.store for step in failing if isinstance(step, steps.Read)}
+    kept = [
+        each for each in passing if isinstance(put := anatomy.step(each), steps.Put) and put.store in read
+    ]
     return Mutation(
         operator=Operator.DROP_CHECK,
         name=f"{place.role}/{name}",
         summary=f"`{place.role}` skips {what}",
-        removed=(place,),
+        removed=tuple(each for each in passing if each not in kept),
     )
 
 
-def _bare_test(anatomy: Anatomy, role: Role, step: steps.Let) -> str:
+def _bare_test(anatomy: Anatomy, place: Place, step: steps.Let) -> str:
     """The destructor of a binding whose result is never used: all that it does is to check."""
-    used = variables(*(term for other in role.steps for term in other.terms))
+    paths = (anatomy.protocol.role(each.role) for each in anatomy.copies(place))
+    used = variables(*(term for path in paths for other in path.steps for term in other.terms))
     if any(variable in used for variable in bound_by(step.pattern)):
         return ""
     calls = (term.symbol for term in subterms(step.term) if isinstance(term, App))
@@ -183,7 +199,7 @@ def _reused_values(anatomy: Anatomy) -> Iterator[Mutation]:
                     operator=Operator.REUSE,
                     name=f"{role}/{_purpose(anatomy, step, uses)}",
                     summary=f"instances of `{role}` may share their `{step.variable}`",
-                    shared=(visit.place,),
+                    shared=tuple(anatomy.copies(visit.place)),
                 )
 
 
@@ -213,7 +229,10 @@ def _purpose(anatomy: Anatomy, step: steps.New, uses: list[Visit]) -> str:
 def _cleartexts(anatomy: Anatomy) -> Iterator[Mutation]:
     """Each encryption goes, and with it the decryptions that open it in an honest run."""
     sites = list(_ciphertexts(anatomy))
-    keys: list[list[Hashable]] = [[*anatomy.honest_values(v.place.role, sealed)] for v, sealed, _ in sites]
+    keys: list[list[Hashable]] = [
+        [(anatomy.statement(visit.place), sealed), *anatomy.honest_values(visit.place.role, sealed)]
+        for visit, sealed, _ in sites
+    ]
     for members in sharing_a_key(keys):
         group = [sites[index] for index in members]
         for visit, sealed, index in [site for site in group if site[0].part is site[1]][:1]:
@@ -228,7 +247,7 @@ def _cleartexts(anatomy: Anatomy) -> Iterator[Mutation]:
 
 def _ciphertexts(anatomy: Anatomy) -> Iterator[tuple[Visit, Term, int]]:
     """Each call that encrypts or decrypts, its ciphertext, and the argument that will stand in its place."""
-    for visit in anatomy.visits:
+    for visit in anatomy.all_visits:
         call = visit.part
         if isinstance(call, App) and not isinstance(visit.step, steps.Begin | steps.Claim):
             for rule in anatomy.rules:
@@ -276,6 +295,7 @@ class _Input:
     """The nearest call around it. None in a tuple that is bound to a variable."""
     slots: tuple[int, ...]
     """The argument of the call, then the parts of the tuples on the way down."""
+    written_role: str
 
     @property
     def role(self) -> str:
@@ -290,15 +310,15 @@ def _dropped_inputs(anatomy: Anatomy) -> Iterator[Mutation]:
     """
     groups = _input_groups(anatomy, list(_inputs(anatomy)))
     for group, name in zip(groups, _input_names(anatomy, groups), strict=True):
-        roles = list(dict.fromkeys(site.role for site in group))
+        roles = list(dict.fromkeys(site.written_role for site in group))
         yield _without_input(name, group)
         for role in roles if len(roles) > 1 else ():
-            yield _without_input(name, [site for site in group if site.role == role], role)
+            yield _without_input(name, [site for site in group if site.written_role == role], role)
 
 
 def _without_input(name: str, sites: list[_Input], side: str = "") -> Mutation:
     first, step = sites[0], sites[0].visit.step
-    roles = [f"`{role}`" for role in dict.fromkeys(site.role for site in sites)]
+    roles = [f"`{role}`" for role in dict.fromkeys(site.written_role for site in sites)]
     who = f"{', '.join(roles[:-1])} and {roles[-1]} leave" if roles[1:] else f"{roles[0]} leaves"
     target = f"`{show(first.call) if first.call else step.name}`"
     return Mutation(
@@ -312,21 +332,21 @@ def _without_input(name: str, sites: list[_Input], side: str = "") -> Mutation:
 
 def _inputs(anatomy: Anatomy) -> Iterator[_Input]:
     transcripts = _transcripts(anatomy)
-    for visit in anatomy.visits:
+    for visit in anatomy.all_visits:
         term, whole = visit.part, visit.ancestors[-1] if visit.ancestors else None
         if not (isinstance(term, Term) and isinstance(whole, App) and variables(term)):
             continue
         if isinstance(visit.step, steps.Begin | steps.Claim):
             continue
-        call, slots = _enclosing_call(visit)
+        role, (call, slots) = anatomy.written_role(visit.place), _enclosing_call(visit)
         if call is None:
-            is_input = (visit.place.role, _bound_tuple(visit.step)) in transcripts
+            is_input = (role, _bound_tuple(visit.step)) in transcripts
         elif whole is call:
             is_input = anatomy.is_derivation(call.symbol)
         else:
             is_input = _depends_on(anatomy, call, slots[0])
         if is_input:
-            yield _Input(visit, term, whole, call, slots)
+            yield _Input(visit, term, whole, call, slots, role)
 
 
 def _enclosing_call(visit: Visit) -> tuple[App | None, tuple[int, ...]]:
@@ -359,15 +379,19 @@ def _transcripts(anatomy: Anatomy) -> set[tuple[str, str]]:
     digested: set[tuple[str, str]] = set()
     for visit in reversed(anatomy.visits):
         if isinstance(visit.part, Var):
-            role, (call, slots) = visit.place.role, _enclosing_call(visit)
+            role, (call, slots) = anatomy.written_role(visit.place), _enclosing_call(visit)
             if _depends_on(anatomy, call, slots[0]) if call else (role, _bound_tuple(visit.step)) in digested:
                 digested.add((role, visit.part.name))
     return digested
 
 
 def _input_groups(anatomy: Anatomy, sites: list[_Input]) -> list[list[_Input]]:
-    """A role that is in no honest run goes with those that write the same."""
-    values = [list(anatomy.honest_values(site.role, site.whole)) for site in sites]
+    """A statement that is in no honest run goes with those that write the same."""
+    origins = [(anatomy.statement(site.visit.place), site.call, site.whole, site.slots) for site in sites]
+    by_origin: dict[Hashable, list[tuple[int, Term]]] = defaultdict(list)
+    for site, origin in zip(sites, origins, strict=True):
+        by_origin[origin] += anatomy.honest_values(site.role, site.whole)
+    values = [by_origin[origin] for origin in origins]
     written = [(site.whole, site.slots[-1]) for site in sites]
     forms = [
         (site.call.symbol, site.slots) if site.call else each
