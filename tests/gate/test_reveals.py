@@ -74,3 +74,17 @@ def test_an_attack_of_a_variant_that_reads_a_channel_is_no_condition_elsewhere(d
     ((attack,),) = (variant.attacks for variant in outside_variants(suite, ["badge"], ["badge"]).found)
     works = {name: attack.works_under(suite.lemmas.scenarios[name]) for name in ("open-core", "compromise")}
     assert works == {"open-core": True, "compromise": False}
+
+
+def test_an_attack_of_a_variant_on_its_own_connection_needs_to_write(door):
+    door.write("lemmas/spoofed.toml", 'format = 1\n[scenario.spoofed]\nwrite = ["core"]\n')
+    door.write(
+        "models/badge/asked.handshake",
+        'variant "Asked" of badge\nverify pin-secret under spoofed\n'
+        "channel core: confidential, authentic, bound\n"
+        "in door:\n  replace receive badge onward:\n    receive badge on core: _\n"
+        "    new pin\n    secret pin\n    send pin on core: pin\n",
+    )
+    assert door.accept("embedded").status == 0
+    ((attack,),) = (each.attacks for each in outside_variants(Suite(door.root), ["badge"], ["badge"]).found)
+    assert (attack.thefts, attack.grants) == ((), ("write core",))
