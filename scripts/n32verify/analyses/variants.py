@@ -91,10 +91,7 @@ def _variant_attack(cell: Cell, attack: Attack) -> VariantAttack:
     for each in attack.thefts:
         store = None if isinstance(each.step, New) else protocol.store(each.step.store)
         if not store or not store.channel:
-            classes = (
-                each.step.classes if isinstance(each.step, New) else protocol.store(each.step.store).classes
-            )
-            thefts.append(Theft(classes, each.owner, each.timing))
+            thefts.append(Theft(protocol.classes_of(each.step), each.owner, each.timing))
         elif store.channel.is_confidential:
             grants.add(f"read {store.channel.name}")
     for event in (each for each in execution.events if not each.timing):

@@ -154,7 +154,7 @@ class PosedQuestion:
         """Each secret's role and classes."""
         protocol = self.problem.protocol
         return (
-            (role.written_name, step.classes if isinstance(step, New) else protocol.store(step.store).classes)
+            (role.written_name, protocol.classes_of(step))
             for role, step in protocol.all_steps()
             if isinstance(step, New | Put)
         )

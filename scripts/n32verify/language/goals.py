@@ -85,9 +85,10 @@ def _property(id: Node, protocol: Protocol, lemmas: Lemmas) -> Property:
 
 def _check_scenario(id: Node, scenario: Scenario, protocol: Protocol) -> None:
     """A scenario that takes nothing from the model would prove forward secrecy by a slip of the pen."""
-    secrets = [(role.written_name, step.classes) for role, step in protocol.steps(steps.New)]
-    secrets += [
-        (role.written_name, protocol.store(step.store).classes) for role, step in protocol.steps(steps.Put)
+    secrets = [
+        (role.written_name, protocol.classes_of(step))
+        for role, step in protocol.all_steps()
+        if isinstance(step, steps.New | steps.Put)
     ]
 
     def touches(leak: Leak) -> bool:

@@ -35,8 +35,7 @@ def with_reveals(protocol: Protocol, scenario: Scenario, drawn: Drawn) -> Protoc
             maker = drawn.get((role.name, step.name), step)
             if not isinstance(maker, steps.New | steps.Put) or role.name in pools:
                 continue
-            classes = maker.classes if isinstance(maker, steps.New) else protocol.store(maker.store).classes
-            if scenario.reveals(classes, role.written_name):
+            if scenario.reveals(protocol.classes_of(maker), role.written_name):
                 # Traces name roles, and must outlive the renaming of a variable.
                 number += 1
                 name = unused(f"reveal_{role.name}" + f"_{number}" * (number > 1), taken)

@@ -138,6 +138,10 @@ class Protocol:
             for step in role.steps
         )
 
+    def classes_of(self, step: New | Put) -> tuple[str, ...]:
+        """An entry has the secret classes of its store."""
+        return step.classes if isinstance(step, New) else self.store(step.store).classes
+
     def excuses(self, claim: Claim) -> tuple[Excuse, ...]:
         """Those that can apply."""
         return claim.excuses if self.reveal_label else ()

@@ -113,7 +113,7 @@ class Space:
             for role in self.protocol.roles
             for step in role.steps
             if isinstance(step, New | Put)
-            for secret_class in (step if isinstance(step, New) else self.protocol.store(step.store)).classes
+            for secret_class in self.protocol.classes_of(step)
         )
         return tuple(dict.fromkeys(found))
 
