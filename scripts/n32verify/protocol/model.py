@@ -1,10 +1,10 @@
 """A protocol that has passed the language's checks: its signature, roles and stores."""
 
+import typing
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import field
 from functools import cached_property
-from typing import TypeVar
 
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.location import Location
@@ -12,7 +12,14 @@ from n32verify.protocol.signature import Signature
 from n32verify.protocol.steps import BaseStep, Claim, Excuse, New, Put, Read, Receive, Start, Step, Take
 from n32verify.protocol.terms import is_power, is_xor, subterms
 
-_StepKind = TypeVar("_StepKind", bound=BaseStep)
+_StepKind = typing.TypeVar("_StepKind", bound=BaseStep)
+
+
+class _Excusable(typing.Protocol):
+    """A claim, as written or unfolded."""
+
+    @property
+    def excuses(self) -> tuple[Excuse, ...]: ...
 
 
 @frozen(kw_only=True)
@@ -142,7 +149,7 @@ class Protocol:
         """An entry has the secret classes of its store."""
         return step.classes if isinstance(step, New) else self.store(step.store).classes
 
-    def excuses(self, claim: Claim) -> tuple[Excuse, ...]:
+    def excuses(self, claim: _Excusable) -> tuple[Excuse, ...]:
         """Those that can apply."""
         return claim.excuses if self.reveal_label else ()
 

@@ -63,7 +63,7 @@ def _step(text: "_SharedTerms", problem: Problem, role: Role, unfolded: Unfolded
             assert_never(step)
     words.append(f"({text.of(*unfolded.terms)})")
     words += (f"if honest {text.of(peer)}" for peer in unfolded.peers)
-    for excuse in unfolded.excuses if problem.protocol.reveal_label else ():
+    for excuse in problem.protocol.excuses(unfolded):
         words.append(
             f"unless {'ever ' * excuse.is_ever}{problem.protocol.reveal_label} {text.of(excuse.tag)}"
         )

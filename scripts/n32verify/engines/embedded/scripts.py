@@ -126,7 +126,7 @@ class _Script:
         narrowed = [
             (var, self._resolve(var)) for var in list(self._solution)[solved:] if var in self.binding_sites
         ]
-        excuses = unfolded.excuses if self._problem.protocol.reveal_label else ()
+        excuses = self._problem.protocol.excuses(unfolded)
         self._append(
             unfolded.step,
             index,

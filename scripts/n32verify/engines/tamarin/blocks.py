@@ -113,7 +113,7 @@ class _Cutter:
 
     def _add(self, index: int, unfolded: Unfolded) -> None:
         step = unfolded.step
-        tags = tuple(each.tag for each in unfolded.excuses if self._problem.protocol.reveal_label)
+        tags = tuple(each.tag for each in self._problem.protocol.excuses(unfolded))
         item = Item(index, step, unfolded.terms, unfolded.peers, self._matters(step), tags)
         if self._must_close_before(item, unfolded):
             self._close()
