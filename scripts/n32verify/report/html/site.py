@@ -82,20 +82,22 @@ class Site:
     @cached_property
     def attack_pages(self) -> dict[Finder, str]:
         """Attacks on one property of one model share a page if their charts are equal."""
-        pages, seen = {}, set()
+        return {each: self.page_with_chart(each[0], self.summaries[each]) for each in self.attacks}
+
+    @cached_property
+    def _pages_by_chart(self) -> dict[tuple[str, str, str], str]:
+        """A chart's page is named for the first attack that has it."""
+        pages: dict[tuple[str, str, str], str] = {}
+        seen = set()
         for cell, name in self.attacks:
             path = attack_path(cell, name if cell in seen else "")
-            pages[cell, name] = self._charts.setdefault(_chart_key(cell, self.summaries[cell, name]), path)
+            pages.setdefault(_chart_key(cell, self.summaries[cell, name]), path)
             seen.add(cell)
         return pages
 
-    @cached_property
-    def _charts(self) -> dict[tuple[str, str, str], str]:
-        return {}
-
     def page_with_chart(self, cell: Cell, summary: AttackSummary) -> str:
         """Under any scenario. Empty if there is none."""
-        return self._charts.get(_chart_key(cell, summary), "") if self.attack_pages else ""
+        return self._pages_by_chart.get(_chart_key(cell, summary), "")
 
     def finder(self, cell: Cell, kind: AttackKind | None = None) -> Finder | None:
         """Of the attack to cite for a cell: one of this kind if there is one."""
