@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bench.against_baseline import independent_keys, proof_search, tamarin_time, whole_command
 from bench.benchmark import DEFAULT_PAIRS, Benchmark
+from bench.editing import editor_delays
 from bench.measuring import BenchError
 from bench.releases import BASELINE
 from bench.sections import against_reference, cold_run, runner_scaling, search_speed, threat_sweep, warm_run
@@ -29,6 +30,7 @@ SECTIONS: dict[str, Callable[[Benchmark], Iterator[str]]] = {
     "search": search_speed,
     "scaling": runner_scaling,
     "threats": threat_sweep,
+    "editor": editor_delays,
 }
 _DEFAULT_SCENARIO = "late-leak"
 

@@ -16,6 +16,7 @@ from bench.tables import ABSENT, megabytes, ratio, seconds, table, target
 from n32verify.cache import CACHE_VARIABLE
 from n32verify.engines.registry import PROVERS
 from n32verify.files import write_atomically
+from n32verify.language.text import Source
 from n32verify.report.wording import count
 from n32verify.runner.limits import resource_limits
 from n32verify.runner.settings import DEFAULT_BOUND, DEFAULT_TIMEOUT, GIGABYTE, MEGABYTE
@@ -87,7 +88,7 @@ def warm_run(bench: Benchmark) -> Iterator[str]:
     bench.verify(())
     warm = min((bench.verify(()) for _ in range(_REPEATS)), key=lambda run: run.usage.wall)
     edited = min(bench.models, key=lambda name: len(bench.suite.load(name).sources[0].text))
-    after = bench.verify(bench.scenarios, root=_copy_with_an_edit(bench, edited))
+    after = bench.verify(bench.scenarios, root=copy_with_an_edit(bench, edited))
     rerun = {model for model, _, _ in after.jobs(only_run=True)}
     caption = (
         f"Warm run. {target('No job starts when nothing changed', not warm.jobs(only_run=True))}. "
@@ -105,21 +106,25 @@ def warm_run(bench: Benchmark) -> Iterator[str]:
     yield table(caption, ("Run", "Jobs", "Jobs started", "Wall time"), rows)
 
 
-def _copy_with_an_edit(bench: Benchmark, model: str) -> Path:
-    """The edit sends a string that no cache has seen."""
-    root = bench.scratch / "edited"
+def copy_with_an_edit(bench: Benchmark, model: str) -> Path:
+    root = bench.scratch / f"edited-{uuid4().hex}"
     for folder in ("models", "lemmas", "expected"):
         if (bench.suite.root / folder).is_dir():
             shutil.copytree(bench.suite.root / folder, root / folder)
     source = bench.suite.load(model).sources[0]
-    step = f'send bench_edit: "{uuid4().hex}"'
+    write_atomically(root / source.path.relative_to(bench.suite.root), with_new_step(source))
+    return root
+
+
+def with_new_step(source: Source, term: str = "") -> str:
+    """It sends the term, or else a string that no cache has seen."""
+    step = "send bench_edit: " + (term or f'"{uuid4().hex}"')
     text, edits = re.subn(
         r"^(setup.*:.*\n)( +)", rf"\1\2{step}\n\2", source.text, count=1, flags=re.MULTILINE
     )
     if not edits:
-        raise BenchError(f"{model} has no setup to edit")
-    write_atomically(root / source.path.relative_to(bench.suite.root), text)
-    return root
+        raise BenchError(f"{source.path.stem} has no setup to edit")
+    return text
 
 
 def search_speed(bench: Benchmark) -> Iterator[str]:

@@ -15,6 +15,7 @@ from n32verify.cli.doctor import doctor
 from n32verify.cli.dossier import dossier
 from n32verify.cli.generate import generate
 from n32verify.cli.init import init
+from n32verify.cli.lsp import lsp
 from n32verify.cli.options import HELP_WORDS
 from n32verify.cli.report import report
 from n32verify.cli.reporting import withdraw_by_arguments
@@ -30,7 +31,7 @@ _ABOUT = """Describe a handshake once, and verify it with {prover_list} and an e
 Exit status: 0 all as expected; 1 a mismatch; 2 bad input; 3 an engine failed, gave up, or was required and is
 missing.
 """
-_COMMANDS = (verify, accept, generate, doctor, report, init, threats, mutate, cost, dossier)
+_COMMANDS = (verify, accept, generate, doctor, report, init, threats, mutate, cost, dossier, lsp)
 
 app = click.version_option(__version__, message="n32verify %(version)s", help="Show the version.")(
     Program(commands=[command(each, HELP_WORDS) for each in _COMMANDS], help=_ABOUT.format_map(HELP_WORDS))

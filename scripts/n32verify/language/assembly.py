@@ -39,7 +39,7 @@ class Assembly:
         self.symbols = Symbols()
         self._channels: dict[str, Channel] = {}
         self._stores: dict[str, Store] = {}
-        self._drafts: dict[str, Draft] = {}
+        self.drafts: dict[str, Draft] = {}
         self._notes = Notes()
         self._lines: dict[str, list[Node]] = {"verify": [], "run": [], "bound": [], "waive": []}
 
@@ -64,21 +64,21 @@ class Assembly:
                 if edit := amended.get(draft.id):
                     hint = f"move `in {draft.id}` below it, or make the change here"
                     raise draft.name.error(f"this role would undo the edits at {edit.location}", hint)
-                self._drafts[draft.id] = draft
+                self.drafts[draft.id] = draft
             elif node.kind == "amendment":
                 draft = self._draft(node[0])
                 amended[draft.id] = node
                 edits = (*draft.edits, *filter(None, node.parts[2:]))
-                self._drafts[draft.id] = replace(
+                self.drafts[draft.id] = replace(
                     draft, parameters=node.parts[1] or draft.parameters, edits=edits
                 )
             elif node.kind == "drop_role":
-                del self._drafts[self._draft(node[0]).id]
+                del self.drafts[self._draft(node[0]).id]
             elif node.kind == "bound":
                 _state_once(stated, "the", "bound", node)
 
     def finish(self, model_id: str, header: Node) -> tuple[Protocol, tuple[Problem, ...]]:
-        drafts = {name: completed(draft, self._drafts) for name, draft in self._drafts.items()}
+        drafts = {name: completed(draft, self.drafts) for name, draft in self.drafts.items()}
         if not drafts:
             raise header.error("this description has no role", "add one: `role name:` and its indented steps")
         table = self.symbols.table
@@ -128,9 +128,9 @@ class Assembly:
         )
 
     def _draft(self, name: Node) -> Draft:
-        if name.value not in self._drafts:
-            raise name.error(f"unknown role `{name.value}`", suggestion(name.value, self._drafts))
-        return self._drafts[name.value]
+        if name.value not in self.drafts:
+            raise name.error(f"unknown role `{name.value}`", suggestion(name.value, self.drafts))
+        return self.drafts[name.value]
 
     def _bound(self) -> int | None:
         for line in self._lines["bound"]:

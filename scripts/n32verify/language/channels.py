@@ -16,14 +16,14 @@ from n32verify.protocol.model import Channel, Protocol, Role, Store
 from n32verify.protocol.steps import Bind, Equal, Pattern, Shape
 from n32verify.protocol.terms import TUPLE, App, Term, Var
 
-_QUALITIES = ("confidential", "authentic", "bound")
+QUALITIES = ("confidential", "authentic", "bound")
 
 
 def declared_channel(node: Node) -> Channel:
     for word in node[1]:
-        if word.value not in _QUALITIES:
-            raise word.error(f"a channel cannot be `{word.value}`", suggestion(word.value, _QUALITIES))
-    confidential, authentic, bound = (any(word.value == each for word in node[1]) for each in _QUALITIES)
+        if word.value not in QUALITIES:
+            raise word.error(f"a channel cannot be `{word.value}`", suggestion(word.value, QUALITIES))
+    confidential, authentic, bound = (any(word.value == each for word in node[1]) for each in QUALITIES)
     return Channel(name=node[0].value, is_confidential=confidential, is_authentic=authentic, is_bound=bound)
 
 

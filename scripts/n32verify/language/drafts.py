@@ -44,6 +44,16 @@ class Statement:
                 return first.value if first else ""
 
     @property
+    def binders(self) -> Iterator[Node]:
+        """The names that it binds, unless they are known already."""
+        if self.made:
+            yield self.made
+        elif self.node.kind == "let":
+            yield from name_tokens(self.node[0])
+        elif self.node.kind in ("receive", "read", "take"):
+            yield from name_tokens(self.node)
+
+    @property
     def has_own_label(self) -> bool:
         labelled = self.node.kind in ("check", "send", "receive", "begin", "end", "event", "secret")
         return labelled and bool(self.label)
@@ -119,12 +129,16 @@ def step_names(statements: Sequence[Statement]) -> list[tuple[str, ...]]:
 
 def names_in(node: Node) -> Iterator[str]:
     """The names that a pattern could bind."""
+    return (token.value for token in name_tokens(node))
+
+
+def name_tokens(node: Node) -> Iterator[Node]:
     if node.kind == "name":
-        yield node[0].value
+        yield node[0]
     for part in node:
-        yield from names_in(part)
+        yield from name_tokens(part)
     if node.kind == "alias":
-        yield node[1].value
+        yield node[1]
 
 
 def _statements(block: Sequence[Node]) -> Iterator[Statement]:

@@ -7,8 +7,10 @@ from pathlib import Path
 from msgspec import field
 
 from n32verify.errors import suggestion
+from n32verify.language.buffers import Buffers
 from n32verify.language.toml_file import Document, Table, TomlFile
 from n32verify.protocol.frozen import frozen
+from n32verify.protocol.location import Location
 from n32verify.protocol.problem import Leak, Property, PropertyKind, Scenario, SecretClass, Timing, used_under
 
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
@@ -49,9 +51,9 @@ class _LemmaFile(Document, frozen=True):
     secret_class: dict[str, object] = field(default_factory=dict, name="class")
 
 
-def read_lemmas(folders: Sequence[Path]) -> Lemmas:
+def read_lemmas(folders: Sequence[Path], buffers: Buffers) -> Lemmas:
     """An earlier folder's entries hide a later one's."""
-    layers = [[TomlFile.read(path) for path in sorted(folder.glob("[!.]*.toml"))] for folder in folders]
+    layers = _layers(folders, buffers)
     for file in (file for layer in layers for file in layer):
         file.decode(_LemmaFile)
     classes = {id: SecretClass(id, file.decode(str, "class", id)) for id, file in _entries(layers, "class")}
@@ -60,6 +62,20 @@ def read_lemmas(folders: Sequence[Path]) -> Lemmas:
         scenarios={id: _scenario(file, id, classes) for id, file in _entries(layers, "scenario")},
         classes=classes,
     )
+
+
+def stated_at(folders: Sequence[Path], buffers: Buffers, table: str, id: str) -> Location | None:
+    """Where the `property`, `scenario` or `class` stands that `read_lemmas` gives for this id."""
+    file = dict(_entries(_layers(folders, buffers), table)).get(id)
+    return file.locate(table, id) if file else None
+
+
+def lemma_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*.toml"))
+
+
+def _layers(folders: Sequence[Path], buffers: Buffers) -> list[list[TomlFile]]:
+    return [[TomlFile.parse(buffers.read(path)) for path in lemma_files(folder)] for folder in folders]
 
 
 def _entries(layers: list[list[TomlFile]], table: str) -> Iterator[tuple[str, TomlFile]]:

@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from n32verify.cache import remember
 from n32verify.errors import InputError, suggestion
 from n32verify.language import limits
 from n32verify.language.assembly import Assembly
+from n32verify.language.buffers import Buffers
 from n32verify.language.lemmas import Lemmas
 from n32verify.language.scope import SYMBOL_KINDS
 from n32verify.language.symbols import XOR_THEORY
 from n32verify.language.syntax import Node, Parsed
-from n32verify.language.text import Source, read_text, tidy
+from n32verify.language.text import Source, tidy
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.model import Protocol
 from n32verify.protocol.problem import Problem
@@ -40,32 +42,42 @@ class Model:
 
 
 class Loader:
-    def __init__(self, folders: Sequence[Path], lemmas: Lemmas) -> None:
+    def __init__(self, folders: Sequence[Path], lemmas: Lemmas, buffers: Buffers) -> None:
         self._folders = folders
+        self._buffers = buffers
         self._lemmas = lemmas
         self._files: dict[Path, Node] = {}
         self._models: dict[tuple[Path, str], Model] = {}
 
     def load(self, path: Path, model_id: str) -> Model:
         if (path, model_id) not in self._models:
-            self._models[path, model_id] = self._assemble(self._read(path), model_id)
+            self._models[path, model_id] = self._assemble(self.read(path), model_id)
         return self._models[path, model_id]
 
     def parse(self, text: str, model_id: str) -> Model:
         source = Source(Path(f"{model_id}{DESCRIPTION_SUFFIX}"), tidy(text))
-        return self._assemble(_parsed(source).within(source), model_id)
+        return self._assemble(parsed(source).within(source), model_id)
 
-    def _read(self, path: Path) -> Node:
+    def read(self, path: Path) -> Node:
         if (resolved := path.resolve()) not in self._files:
-            source = Source(path, read_text(path))
-            tree = remember(("syntax", source.text), Parsed, lambda: _parsed(source))
+            source = self._buffers.read(path)
+            if self._buffers.holds(path):
+                # The cache on disk would gain an entry with each keystroke.
+                tree = parsed(source)
+            else:
+                tree = remember(("syntax", source.text), Parsed, lambda: parsed(source))
             self._files[resolved] = tree.within(source)
         return self._files[resolved]
 
-    def _assemble(self, file: Node, model_id: str) -> Model:
+    def gather(self, file: Node, *, is_library: bool) -> tuple[Assembly, list[Node]]:
+        """What it declares and inherits, and the files that say so, itself last. No role is built yet."""
         assembly = Assembly(self._lemmas)
         included: list[Node] = []
-        self._include(file, (), assembly, included, is_library=False)
+        self._include(file, (), assembly, included, is_library=is_library)
+        return assembly, included
+
+    def _assemble(self, file: Node, model_id: str) -> Model:
+        assembly, included = self.gather(file, is_library=False)
         protocol, problems = assembly.finish(model_id, _header(file, is_library=False))
         sources = sorted(
             (each.source for each in reversed(included)), key=lambda s: s.path.suffix == LIBRARY_SUFFIX
@@ -85,10 +97,10 @@ class Loader:
         references = [(header[3], False)] if header[0].value == "variant" else []
         references += [(node[0], True) for node in file if node.kind == "use"]
         for name, names_library in references:
-            if (path := self._find(name, names_library)) is None:
+            if (path := self.find(name, names_library)) is None:
                 assembly.symbols.add_theory(next(n for n in file if n.kind == "use" and n[0] is name))
                 continue
-            other = self._read(path)
+            other = self.read(path)
             if other in chain:
                 circle = " -> ".join(each.source.path.stem for each in (*chain[chain.index(other) :], other))
                 what = "libraries use each other" if names_library else "variants derive from each other"
@@ -104,15 +116,18 @@ class Loader:
             assembly.add_description(file)
         included.append(file)
 
-    def _find(self, name: Node, is_library: bool) -> Path | None:
-        """None for a built-in theory. A library of that name comes first."""
-        suffix, beside = LIBRARY_SUFFIX if is_library else DESCRIPTION_SUFFIX, name.source.path.parent
+    def search_path(self, beside: Path, is_library: bool) -> Sequence[Path]:
+        """Where a file of this folder finds its libraries, or its parent."""
         # A parent is named by its id, so only a variant outside every suite looks beside itself first.
         in_suite = any(beside.resolve().is_relative_to(folder.resolve()) for folder in self._folders)
-        folders = [beside, *self._folders] if is_library or not in_suite else self._folders
-        for folder in folders:
+        return [beside, *self._folders] if is_library or not in_suite else self._folders
+
+    def find(self, name: Node, is_library: bool) -> Path | None:
+        """None for a built-in theory. A library of that name comes first."""
+        suffix = LIBRARY_SUFFIX if is_library else DESCRIPTION_SUFFIX
+        for folder in self.search_path(name.source.path.parent, is_library):
             path = folder / f"{name.value}{suffix}"
-            if os.path.isfile(path):  # noqa: PTH113  Path.is_file raises on an overlong name
+            if os.path.isfile(path) or self._buffers.holds(path):  # noqa: PTH113  The name may be overlong.
                 return path
         if is_library and name.value == XOR_THEORY:
             return None
@@ -123,7 +138,8 @@ class Loader:
         raise name.error(f"there is no {what} `{name.value}`", suggestion(name.value, known))
 
 
-def _parsed(source: Source) -> Parsed:
+@lru_cache(maxsize=16)
+def parsed(source: Source) -> Parsed:
     """Only a file that has changed needs the parser, which takes longer to build than to run."""
     from n32verify.language.parser import parse_tree
 

@@ -5,7 +5,8 @@ The parser is Lark's LALR(1), on `grammar.lark`. Indentation becomes block token
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -58,6 +59,12 @@ _MISSING_WORDS = {
     "elif": "write `else:`, and another `if` inside it",
 }
 _LABELLED_STEPS = ("CHECK", "SEND", "RECEIVE")
+
+
+@dataclass(eq=False)
+class ParseError(InputError):
+    unfinished: int | None = None
+    """Where the logical line starts that was being read."""
 
 
 class LayoutError(Exception):
@@ -148,13 +155,40 @@ def parse_tree(source: Source) -> Parsed:
     try:
         return _node(_parser().parse(source.text), source, 0)
     except LayoutError as error:
-        raise InputError(
+        mistake = InputError(
             str(error), source.at(error.token.line or 1, error.token.column or 1), error.hint
-        ) from None
+        )
     except UnexpectedCharacters as error:
-        raise _stray_character(source, error) from None
+        mistake = _stray_character(source, error)
     except UnexpectedToken as error:
-        raise _unexpected_token(source, error) from None
+        mistake = _unexpected_token(source, error)
+    line = cast(Layout, _parser().options.postlex).line
+    raise ParseError(mistake.message, mistake.location, mistake.hint, line[0].line if line else None)
+
+
+def terminal_pattern(name: str) -> str:
+    return _parser().get_terminal(name).pattern.to_regexp()
+
+
+def keywords_after(text: str) -> set[str]:
+    """Those that the grammar allows next. There are none after a mistake."""
+    parser = _parser().parse_interactive(text)
+    try:
+        parser.exhaust_lexer()
+    except (LayoutError, UnexpectedCharacters, UnexpectedToken):
+        return set()
+    return _keywords(parser.accepts())  # type: ignore[no-untyped-call]
+
+
+@cache
+def all_keywords() -> set[str]:
+    return _keywords(each.name for each in _parser().terminals)
+
+
+def _keywords(terminals: Iterable[str]) -> set[str]:
+    words = {_terminal(name).strip("`") for name in terminals}
+    # One terminal stands for both.
+    return {word for word in words if word.isalpha()} | ({"after"} if "before" in words else set())
 
 
 def _node(item: Tree[Token] | Token, source: Source, depth: int) -> Parsed:

@@ -9,7 +9,7 @@ from n32verify.errors import InputError, suggestion
 from n32verify.language import limits
 from n32verify.language.branches import fitting_values, paths
 from n32verify.language.channels import Connections
-from n32verify.language.drafts import Draft, Mark, Statement, names_in, step_names
+from n32verify.language.drafts import Draft, Mark, Statement, step_names
 from n32verify.language.scope import Declared, Scope, wrong_arity
 from n32verify.language.stores import NO_VALUE, Stores, Ways
 from n32verify.language.syntax import Node
@@ -320,12 +320,4 @@ def _with_distinct_names(script: Sequence[steps.Step]) -> Iterator[steps.Step]:
 
 def _bound_in(draft: Draft) -> set[str]:
     names = {parameter.value for parameter in draft.parameters or ()}
-    for statement in draft.statements:
-        node = statement.node
-        if statement.made:
-            names.add(statement.made.value)
-        elif node.kind == "let":
-            names.update(names_in(node[0]))
-        elif node.kind in ("receive", "read", "take"):
-            names.update(names_in(node))
-    return names
+    return names | {name.value for statement in draft.statements for name in statement.binders}

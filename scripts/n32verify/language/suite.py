@@ -12,10 +12,10 @@ from pathlib import Path
 from n32verify.engines.registry import engine_of
 from n32verify.errors import InputError, suggestion
 from n32verify.language import discovery
+from n32verify.language.buffers import Buffers
 from n32verify.language.contents import CONTENTS_FILE, Contents, Group
 from n32verify.language.lemmas import Lemmas, read_lemmas
 from n32verify.language.loader import DESCRIPTION_SUFFIX, LIBRARY_SUFFIX, Loader, Model
-from n32verify.language.text import read_text
 from n32verify.language.toml_file import TomlFile
 from n32verify.protocol.frozen import frozen
 from n32verify.resources import SHIPPED
@@ -32,6 +32,7 @@ class Suite:
     root: Path
     is_fallback: bool = field(default=False, compare=False)
     """No suite was named or found, so this is the shipped one, or for prover files the current folder."""
+    buffers: Buffers = field(default_factory=Buffers, compare=False)
 
     @classmethod
     def find(cls, folder: Path | None = None, names: Sequence[str] = ()) -> "Suite":
@@ -74,13 +75,17 @@ class Suite:
     def _roots(self) -> tuple[Path, ...]:
         return (self.root,) if self.is_shipped else (self.root, SHIPPED)
 
+    def folders(self, name: str) -> list[Path]:
+        """Its own `models` or `lemmas`, then the shipped ones."""
+        return [root / name for root in self._roots]
+
     @cached_property
     def lemmas(self) -> Lemmas:
-        return read_lemmas([root / "lemmas" for root in self._roots])
+        return read_lemmas(self.folders("lemmas"), self.buffers)
 
     @cached_property
     def _loader(self) -> Loader:
-        return Loader([root / "models" for root in self._roots], self.lemmas)
+        return Loader(self.folders("models"), self.lemmas, self.buffers)
 
     @cached_property
     def contents_file(self) -> TomlFile | None:
@@ -130,11 +135,15 @@ class Suite:
         if name in self._descriptions:
             return self._loader.load(self._descriptions[name], name)
         path = Path(name)
-        if path.suffix != DESCRIPTION_SUFFIX and not path.is_file():
+        if path.suffix != DESCRIPTION_SUFFIX and not path.is_file() and not self.buffers.holds(path):
             raise InputError(f"there is no model `{name}`", hint=suggestion(name, self.model_ids))
         if (id := self.id_of(path)) in self._descriptions:
             return self.load(id)
         return self._loader.load(path, path.stem)
+
+    def check_library(self, path: Path) -> None:
+        """Raises what a description that used it would."""
+        self._loader.gather(self._loader.read(path), is_library=True)
 
     def descendants(self, parents: Collection[str]) -> dict[str, str]:
         """The variants of these, and theirs, with their parents. A broken one is taken at its word."""
@@ -142,7 +151,7 @@ class Suite:
         for id, path in self._descriptions.items():
             # Loading each description would take many times as long.
             with suppress(InputError):
-                headers[id] = _PARENT.findall(read_text(path))
+                headers[id] = _PARENT.findall(self.buffers.read(path).text)
         found, pending = {}, list(parents)
         while pending:
             parent = pending.pop()
@@ -173,6 +182,8 @@ class Suite:
         for path in (*sorted(paths), *more):
             with suppress(OSError):
                 digest.update(os.fsencode(path) + hashlib.sha256(path.read_bytes()).digest())
+        for path, text in sorted(self.buffers.texts.items()):
+            digest.update(os.fsencode(path) + hashlib.sha256(text.encode(errors="replace")).digest())
         return digest.hexdigest()
 
     def holds(self, model: Model) -> bool:

@@ -31,6 +31,14 @@ class Symbols:
                 self._nodes.append(node)
         self.table = _redeclared(self._nodes)
 
+    def declarations(self) -> Iterator[tuple[Node, Node]]:
+        """Each name in the table, but the built-in constants, with the declaration that is in force."""
+        for node in self._nodes:
+            if node.kind == "constant":
+                yield from ((name, node) for name in node[0])
+            else:
+                yield node[0][0] if node.kind in ("destructor", "weakness") else node[0], node
+
     def _add(self, node: Node) -> None:
         declare(node, self.table)
         self._nodes.append(node)
