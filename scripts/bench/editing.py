@@ -29,7 +29,7 @@ _PAUSE = 1.0
 
 
 def editor_delays(bench: Benchmark) -> Iterator[str]:
-    """The language server's delays on `0rtt-fs`, or on the first `--model`, with every text new to the cache."""
+    """The language server's delays on `0rtt-fs`, or on the first `--model`, with texts new to the cache."""
     if find_spec("pygls") is None:
         yield "The language server was not measured: the `lsp` extra is not installed.\n"
         return
@@ -49,7 +49,7 @@ def editor_delays(bench: Benchmark) -> Iterator[str]:
     ]
     met = {name: median(delays[name]) <= limit for name, limit in _TARGETS.items()}
     caption = (
-        f"The language server on `{model}`, in wall time over {_ROUNDS} rounds; the load average was {load:.1f}. "
+        f"The language server on `{model}`, in {_ROUNDS} rounds, at a load average of {load:.1f}. "
         f"{target('Errors within 100 ms', met[_ERROR] and met[_BUSY_ERROR])}. "
         f"{target('Verdicts within 0.5 s', met[_VERDICTS])}."
     )

@@ -1,4 +1,4 @@
-"""Plays an editor: pygls's client, talking to `n32verify lsp` over its standard streams. The tests use it too."""
+"""Plays an editor, here and in the tests: pygls's client, talking to `n32verify lsp` over stdio."""
 
 import asyncio
 import os
@@ -28,6 +28,7 @@ class Editor:
         self._loop = asyncio.new_event_loop()
         self._news = asyncio.Event()
         self._versions: dict[str, int] = {}
+        self.opened: set[str] = set()
         self.published: list[types.PublishDiagnosticsParams] = []
         self.shown: list[str] = []
         """The pages and messages that the server has asked to show."""
@@ -56,6 +57,11 @@ class Editor:
         self.capabilities = self.ask(lambda: client.initialize_async(start)).capabilities
         self._tell(lambda: client.initialized(types.InitializedParams()))
 
+    @property
+    def pid(self) -> int:
+        assert self.client._server
+        return self.client._server.pid
+
     def run(self, work: Awaitable[_Value]) -> _Value:
         return self._loop.run_until_complete(asyncio.wait_for(work, _PATIENCE))
 
@@ -74,6 +80,7 @@ class Editor:
 
     def open(self, uri: str, text: str) -> None:
         self._versions[uri] = version = self._versions.get(uri, 0) + 1
+        self.opened.add(uri)
         item = types.TextDocumentItem(uri, "handshake", version, text)
         self._tell(lambda: self.client.text_document_did_open(types.DidOpenTextDocumentParams(item)))
 
@@ -91,6 +98,7 @@ class Editor:
         self._tell(lambda: self.client.text_document_did_save(params))
 
     def close(self, uri: str) -> None:
+        self.opened.remove(uri)
         params = types.DidCloseTextDocumentParams(types.TextDocumentIdentifier(uri))
         self._tell(lambda: self.client.text_document_did_close(params))
 
@@ -101,7 +109,7 @@ class Editor:
             while True:
                 latest = next((each for each in reversed(self.published) if each.uri == uri), None)
                 if latest and latest.version == self._versions[uri] and until(latest.diagnostics):
-                    return latest.diagnostics
+                    return list(latest.diagnostics)
                 self._news.clear()
                 await self._news.wait()
 
@@ -114,7 +122,7 @@ class Editor:
         return self.wait()
 
     def wait(self) -> int | None:
-        self.run(self.client.stop())
+        self.run(self.client.stop())  # type: ignore[no-untyped-call]
         self._loop.close()
         return self.client.status
 

@@ -1,16 +1,19 @@
 """Loads one open file as the commands would, and keeps its errors."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from n32verify.errors import InputError
+from n32verify.language.buffers import Buffers
 from n32verify.language.discovery import enclosing_suites
 from n32verify.language.loader import LIBRARY_SUFFIX, Model
 from n32verify.language.parser import ParseError
 from n32verify.language.suite import Suite
 from n32verify.lsp.recovery import recovered
 from n32verify.protocol.frozen import frozen
+from n32verify.resources import SHIPPED
 
 LEMMAS_SUFFIX = ".toml"
 
@@ -22,6 +25,13 @@ class Checked:
     """Of a description with no error."""
     digest: str = ""
     """Of that model."""
+
+
+def prepare_parser() -> None:
+    """Lark compiles the lexer of each of its states on first use, which takes longer than a parse."""
+    for name in ("tls13.library", "0rtt-fs.handshake", "0rtt-fs/replicas.handshake"):
+        with suppress(InputError):
+            recovered(Buffers().read(SHIPPED / "models" / name))
 
 
 def suite_of(path: Path) -> Suite:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import time
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -23,6 +24,7 @@ from n32verify.lsp.answers import Answer
 from n32verify.lsp.checking import LEMMAS_SUFFIX, Checked, check, suite_of
 from n32verify.lsp.declarations import Declarations
 from n32verify.lsp.mentions import Mentions
+from n32verify.lsp.recovery import recovered
 from n32verify.lsp.verdicts import Verdicts, placed
 from n32verify.lsp.vocabulary import Vocabulary
 
@@ -33,6 +35,7 @@ class Snapshot:
     def __init__(self, suite: Suite, path: Path) -> None:
         self.suite = suite
         self.path = path
+        self.taken = time.time_ns()
 
     @cached_property
     def checked(self) -> Checked:
@@ -74,7 +77,7 @@ class Document:
         self.answer: Answer | None = None
         """The latest, which may be for an earlier text."""
         self.is_due = False
-        """A search is to run even if the model is the same, since its record or a variant may have changed."""
+        """It is searched even if the model is the same: its record or a variant may have changed."""
         self.stamps: dict[Path, tuple[int, int]] = {}
         """Of its inputs, when it was last checked."""
 
@@ -107,7 +110,17 @@ class Document:
 
     def verdicts(self) -> list[Verdicts]:
         answer, model = self.current_answer, self.snapshot.checked.model
-        return list(placed(model, self.snapshot.declared.file, answer)) if answer and model else []
+        return list(placed(model, recovered(model.sources[0]).file, answer)) if answer and model else []
+
+    def note_check(self) -> None:
+        """A file that was written during the check may have been read too early, so it gets no stamp."""
+        during = range(self.snapshot.taken, time.time_ns())
+        self.stamps = {path: stamp for path, stamp in self.stamps_now().items() if stamp[0] not in during}
+
+    def note_save(self, path: Path) -> None:
+        """The editor has written what it had told us, so that is no news from the disk."""
+        now = self.stamps_now()
+        self.stamps |= {each: now[each] for each in (path.resolve(), path.resolve().parent) if each in now}
 
     def stamps_now(self) -> dict[Path, tuple[int, int]]:
         stamps = {}

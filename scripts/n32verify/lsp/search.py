@@ -1,7 +1,7 @@
 """The process that decides one saved description, and then draws its pages.
 
 It is started before the save, so that its imports cost the user no time. It has one thread and stays small,
-so that the runner can fork its worker.
+so that the runner can fork its workers.
 """
 
 import gc
@@ -20,10 +20,9 @@ from n32verify.checker.replay import Attack, replay
 from n32verify.engines.registry import EMBEDDED
 from n32verify.errors import InputError
 from n32verify.language.buffers import Buffers
-from n32verify.language.parser import all_keywords
 from n32verify.language.suite import Model, Suite
 from n32verify.lsp.answers import Answer, CellAnswer, Opinion, Request, broken_claims
-from n32verify.lsp.checking import digest_of
+from n32verify.lsp.checking import digest_of, prepare_parser
 from n32verify.runner.decide import decide
 from n32verify.runner.results import Result
 from n32verify.runner.settings import Settings
@@ -36,6 +35,8 @@ _IMPORTED_ON_USE = (
     "runner.process_tree",
 )
 _SECONDS_BETWEEN_LOOKS = 0.5
+# With two, one slow scenario does not hold up the rest. The other cores are the user's.
+_JOBS = 2
 
 
 def answers(request: Request) -> Iterator[Answer]:
@@ -45,8 +46,7 @@ def answers(request: Request) -> Iterator[Answer]:
     try:
         model = suite.load(path)
         answer = Answer(digest_of(model))
-        # One job at a time leaves the other cores to the editor.
-        settings = Settings(jobs=1, model_arguments={model.id: (path,)})
+        settings = Settings(jobs=_JOBS, model_arguments={model.id: (path,)})
         results = decide(model.problems, [EMBEDDED], settings)
         cells = tuple(
             CellAnswer(each.cell.scenario, each.cell.property, _opinion(model, each)) for each in results
@@ -91,7 +91,7 @@ def main(parent: int) -> None:
     for name in _IMPORTED_ON_USE:
         import_module(f"n32verify.{name}")
     code_fingerprint()
-    all_keywords()
+    prepare_parser()
     if line := sys.stdin.buffer.readline():
         _end_with_parent(parent)
         for answer in answers(msgspec.json.decode(line, type=Request)):

@@ -1,6 +1,7 @@
 """Answers an editor's requests, and decides when a file is checked and when it is searched."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import Iterable
 from contextlib import aclosing, suppress
@@ -14,9 +15,8 @@ from pygls.lsp.server import LanguageServer
 
 from n32verify.errors import InputError
 from n32verify.language.buffers import Buffers
-from n32verify.language.parser import all_keywords
 from n32verify.lsp.answers import Answer
-from n32verify.lsp.checking import suite_of
+from n32verify.lsp.checking import prepare_parser, suite_of
 from n32verify.lsp.completion import completions
 from n32verify.lsp.documents import Document, Documents
 from n32verify.lsp.mentions import Mention
@@ -82,7 +82,7 @@ class Server(LanguageServer):
             del self._unchecked[document]
             self._check_soon()
             self.publish(document)
-            document.stamps = document.stamps_now()
+            document.note_check()
 
     def publish(self, document: Document) -> None:
         if (presenter := self.presenter(document.uri)) and presenter.document is document:
@@ -100,20 +100,21 @@ class Server(LanguageServer):
                 types.PublishDiagnosticsParams(document.uri, found, document.version)
             )
 
-    def saved(self, documents: Iterable[Document]) -> None:
-        """They are searched before all that wait already."""
+    def search(self, documents: Iterable[Document]) -> None:
+        """Those that need it, before all that wait already."""
+        self._stop_outdated_search()
         self._waiting = list(dict.fromkeys((*documents, *self._waiting)))
         self._search_next()
 
-    def refresh(self, saved: Document) -> None:
+    def saved(self, document: Document) -> None:
         """It is searched in any case, and so are its open parents, whose conditions name their variants."""
-        model = saved.snapshot.checked.model
-        parents = (self.documents.holding(source.path) for source in model.sources) if model else ()
-        for document in filter(None, parents):
-            document.is_due = True
-            self._waiting.append(document)
-        if not self._running:
-            self._search_next()
+        model, dependants = document.snapshot.checked.model, self.dependants(document)
+        lineage = [*filter(None, (self.documents.holding(s.path) for s in model.sources))] if model else []
+        for each in lineage:
+            each.is_due = True
+        for each in dependants:
+            each.note_save(document.path)
+        self.search([*dependants, *lineage])
 
     def _search_next(self) -> None:
         while self._waiting:
@@ -138,7 +139,7 @@ class Server(LanguageServer):
             if not task.cancelled():
                 self._search_next()
 
-    def stop_outdated_search(self) -> None:
+    def _stop_outdated_search(self) -> None:
         """That of a file that was closed, or saved with another text."""
         if self._running:
             document, digest, task = self._running
@@ -192,8 +193,7 @@ class Server(LanguageServer):
         for document in documents:
             document.suite = suite_of(document.path)
         self.changed(documents)
-        self.stop_outdated_search()
-        self.saved(documents)
+        self.search(documents)
 
     def watch_files(self) -> None:
         asyncio.get_running_loop().call_later(_SECONDS_BETWEEN_LOOKS, self.watch_files)
@@ -211,7 +211,8 @@ server = Server()
 @server.feature(types.INITIALIZED)
 def _initialized(_: types.InitializedParams) -> None:
     server.searcher.prepare()
-    all_keywords()
+    prepare_parser()
+    gc.freeze()
     server.watch_files()
 
 
@@ -225,7 +226,7 @@ def _opened(params: types.DidOpenTextDocumentParams) -> None:
     if document := server.documents.add(params.text_document.uri):
         document.set_text(params.text_document.text, params.text_document.version)
         server.changed(server.dependants(document))
-        server.saved([document])
+        server.search([document])
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
@@ -238,8 +239,7 @@ def _edited(params: types.DidChangeTextDocumentParams) -> None:
 @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
 def _saved(params: types.DidSaveTextDocumentParams) -> None:
     if document := server.documents.open.get(params.text_document.uri):
-        server.reread(server.dependants(document))
-        server.refresh(document)
+        server.saved(document)
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)

@@ -9,10 +9,10 @@ import shutil
 import tempfile
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
@@ -73,8 +73,12 @@ class _Worker:
         self._is_alone = isinstance(self._process, Fork)
         """A fork that has only searched. Looking for its children can take longer than the search."""
         self._requests: SimpleQueue[bytes | None] = SimpleQueue()
-        Thread(target=self._speak, daemon=True).start()
-        Thread(target=self._listen, args=(inbox,), daemon=True).start()
+        self._unstarted: list[Callable[[], None]] = [partial(self._listen, inbox), self._speak]
+
+    def connect(self) -> None:
+        """Only once its peers have started too, since a process with threads cannot fork them."""
+        while self._unstarted:
+            Thread(target=self._unstarted.pop(), daemon=True).start()
 
     def _speak(self) -> None:
         with suppress(OSError), cast(IO[bytes], self._process.stdin) as stream:
@@ -168,6 +172,8 @@ class Pool:
             while self._waiting or self._busy:
                 while self._waiting and self._has_room_for(self._waiting[0]):
                     self._start(self._waiting.popleft())
+                for worker in self._busy:
+                    worker.connect()
                 self._observer.running(self._busy.values())
                 self._collect()
                 if time.monotonic() >= next_check:
