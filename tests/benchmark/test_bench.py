@@ -136,3 +136,12 @@ def test_the_sets_of_independent_pairs_of_keys_are_counted(monkeypatch, capsys):
     monkeypatch.setenv("PATH", "")
     assert main([f"--baseline={SHIPPED}", "--section=pairs", "--pairs=2"]) == 0
     assert "| 2 | 6 |" in capsys.readouterr().out
+
+
+def test_the_language_server_is_measured_from_an_editors_side(small_suite, monkeypatch, capsys):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setattr("bench.editing._ROUNDS", 1)
+    monkeypatch.setattr("bench.editing._PAUSE", 0)
+    assert main([small_suite, "--section=editor"]) == 0
+    printed = capsys.readouterr().out
+    assert "| an error, after a change |" in printed and "| verdicts, after a save |" in printed

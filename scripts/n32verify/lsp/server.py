@@ -303,16 +303,17 @@ async def _open_page(uri: str, scenario: str, prop: str, engine: str) -> None:
     if document := server.documents.open.get(uri):
         await server.search_of(document)
     answer = document.current_answer if document else None
-    window = server.client_capabilities.window
     if not answer or not (page := page_of(answer, scenario, prop, engine)):
         cause = answer.fault if answer and answer.fault else "the text has changed, so save it"
         server.window_show_message(
             types.ShowMessageParams(types.MessageType.Warning, f"There is no page: {cause}")
         )
-    elif window and window.show_document and window.show_document.support:
-        await server.window_show_document_async(types.ShowDocumentParams(page, external=True))
-    else:
-        server.window_show_message(types.ShowMessageParams(types.MessageType.Info, page))
+        return
+    # Helix opens pages without saying that it can, so every editor is asked.
+    with suppress(JsonRpcException):
+        if (await server.window_show_document_async(types.ShowDocumentParams(page, external=True))).success:
+            return
+    server.window_show_message(types.ShowMessageParams(types.MessageType.Info, page))
 
 
 def serve() -> int:
