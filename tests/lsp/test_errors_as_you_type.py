@@ -96,6 +96,14 @@ def test_broken_lemmas_are_named_in_the_description_and_marked_in_their_file(edi
     editor.diagnostics(door.as_uri(), lambda found: not errors(found))
 
 
+def test_a_broken_table_of_contents_is_named_until_it_is_repaired(editor, door, root):
+    (root / "models/contents.toml").write_text("format = ")
+    [found] = opened(editor, door, DOOR + "\n")
+    assert found.message.startswith("contents.toml:1: ")
+    (root / "models/contents.toml").write_text("format = 1")
+    editor.diagnostics(door.as_uri(), lambda found: not found)
+
+
 def test_a_text_with_no_file_stands_in_for_none(editor, door):
     assert opened(editor, door, DOOR + "\n") == []
     for uri in ("untitled:Untitled-1", f"git:{door.as_uri().removeprefix('file://')}?ref=HEAD"):

@@ -36,10 +36,11 @@ def prepare_parser() -> None:
 
 def suite_of(path: Path) -> Suite:
     """The one that `n32verify verify PATH` would take."""
-    if path.is_file():
-        suite = Suite.find(None, [str(path)])
-    else:
-        suite = next(map(Suite, enclosing_suites(path.parent)), None) or Suite.find()
+    suite = None
+    # A broken table of contents is reported when the file is loaded.
+    with suppress(InputError):
+        suite = Suite.find(None, [str(path)]) if path.is_file() else None
+    suite = suite or next(map(Suite, enclosing_suites(path.parent)), None) or Suite.find()
     return replace(suite, root=suite.root.resolve())
 
 

@@ -57,6 +57,7 @@ class Snapshot:
         """The files that it rests on, and the folders in which a new file could hide or complete them."""
         lemmas = self.suite.folders("lemmas")
         files = [self.path, *(path for folder in lemmas for path in lemma_files(folder))]
+        files += [Path(error.location.path) for error in self.checked.errors if error.location]
         if model := self.checked.model:
             files += [*(source.path for source in model.sources), verdict_records(self.suite).path(model.id)]
         elif self.path.suffix != LEMMAS_SUFFIX:
