@@ -115,8 +115,8 @@ class Document:
 
     def note_check(self) -> None:
         """A file that was written during the check may have been read too early, so it gets no stamp."""
-        during = range(self.snapshot.taken, time.time_ns())
-        self.stamps = {path: stamp for path, stamp in self.stamps_now().items() if stamp[0] not in during}
+        stamps, during = self.stamps_now(), range(self.snapshot.taken, time.time_ns())
+        self.stamps = {path: stamp for path, stamp in stamps.items() if stamp[0] not in during}
 
     def note_save(self, path: Path) -> None:
         """The editor has written what it had told us, so that is no news from the disk."""
