@@ -215,7 +215,7 @@ def test_a_slow_search_blocks_nothing_and_gives_way_to_a_newer_save(editor, door
     processes, uri = searching(editor, door), door.as_uri()
     editor.change(uri, SLOW + "use nothing\n")
     assert errors(editor.diagnostics(uri))
-    assert processes[0].status() != psutil.STATUS_ZOMBIE
+    assert processes[0].status() != psutil.STATUS_ZOMBIE and processes[0].nice() >= 10
     editor.change(uri, DOOR)
     editor.save(door, DOOR)
     assert editor.diagnostics(uri, have_links)[0].code == "proved"

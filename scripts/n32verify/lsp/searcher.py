@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, cast
 
 import msgspec
+import psutil
 
 from n32verify.language.suite import Suite
 from n32verify.lsp.answers import Answer, Request
@@ -17,6 +18,7 @@ from n32verify.lsp.answers import Answer, Request
 # Starting a spare takes a core for a moment, and most verdicts are in by then.
 _SPARE_AFTER = 0.6
 _PATIENCE = 3.0
+_LOW_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 10)
 
 _Process = subprocess.Popen[bytes]
 
@@ -26,6 +28,7 @@ class Searcher:
         self._spare: _Process | None = None
         self._started: list[_Process] = []
         """All that may be alive."""
+        self._hurrying: _Process | None = None
 
     def prepare(self) -> _Process:
         self._started = [each for each in self._started if each.poll() is None]
@@ -51,6 +54,7 @@ class Searcher:
     @contextmanager
     def _taken(self) -> Iterator[_Process]:
         process, self._spare = self.prepare(), None
+        self._hurrying = process
         loop = asyncio.get_running_loop()
         loop.call_later(_SPARE_AFTER, self.prepare)
         try:
@@ -59,6 +63,14 @@ class Searcher:
             # The runner takes this signal as Ctrl-C, and stops its worker.
             process.terminate()
             loop.call_later(_PATIENCE, process.kill)
+
+    def give_way(self) -> None:
+        """Lowers the running search's priority. Until the user types, it is what they wait for."""
+        process, self._hurrying = self._hurrying, None
+        if process and process.poll() is None:
+            with suppress(psutil.Error):
+                for each in (search := psutil.Process(process.pid), *search.children()):
+                    each.nice(_LOW_PRIORITY)
 
     def close(self) -> None:
         for process in self._started:

@@ -232,6 +232,7 @@ def _opened(params: types.DidOpenTextDocumentParams) -> None:
 @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
 def _edited(params: types.DidChangeTextDocumentParams) -> None:
     if document := server.documents.open.get(uri := params.text_document.uri):
+        server.searcher.give_way()
         document.set_text(server.workspace.get_text_document(uri).source, params.text_document.version)
         server.changed(server.dependants(document))
 
