@@ -173,3 +173,28 @@ def test_a_syntax_error_that_swallows_a_query_is_not_taken_for_its_loss():
     assert command("accept", write(text)).status == 0
     run = command("verify", write(text.replace("event e.", "event e")))
     assert "Syntax error" in run.out and run.out.endswith("FAILED: engine failed.\n")
+
+
+@pytest.mark.tamarin
+def test_every_set_follows_a_move_and_outlives_the_first_record():
+    assert command("accept", write(MODES)).status == 0
+    assert command("accept", "m.spthy", "--define", "STOLEN").status == 0
+    Path("models").mkdir()
+    Path("m.spthy").rename("models/m.spthy")
+    both = (0, {"m.spthy": "proved", "m+STOLEN.spthy": "attack"})
+    assert verdicts() == both
+    assert command("accept", "models/m.spthy", "--define", "STOLEN").status == 0
+    assert verdicts() == verdicts("m.spthy") == both
+    Path("expected/m.spthy.toml").unlink()
+    assert verdicts("m.spthy") == (0, {"m+STOLEN.spthy": "attack"})
+    advice = " ".join(command("verify", "m.spthy", "--no-flags").out.split())
+    assert "accept models/m.spthy --no-flags" in advice
+
+
+@pytest.mark.proverif
+def test_a_premise_that_is_no_longer_shown_to_be_reached_is_a_loss():
+    text = "free s: bitstring. event e. event f. query event(e) ==> event(f). process event f; event e"
+    assert command("accept", write(text)).status == 0
+    stuck = "process new d: channel; out(d, s) | in(d, x: bitstring); in(d, y: bitstring);"
+    assert command("verify", write(text.replace("process", stuck))).out.endswith("assumptions changed.\n")
+    assert command("accept").status == 1

@@ -48,10 +48,11 @@ def test_the_prover_gets_the_files_own_bytes(tmp_path, name, content):
 
 
 @pytest.mark.proverif
+@pytest.mark.parametrize("name", ["clé", "schlüssel"])
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-8", "utf-8-sig", "utf-16"])
-def test_proverif_reads_a_name_with_an_accent_however_it_is_saved(tmp_path, encoding):
-    file = load(tmp_path / "m.pv", SECRET.encode(encoding))
-    assert verdicts(file) == {"attacker(clé)": "proved"}
+def test_proverif_reads_a_name_with_an_accent_however_it_is_saved(tmp_path, encoding, name):
+    file = load(tmp_path / "m.pv", SECRET.replace("clé", name).encode(encoding))
+    assert verdicts(file) == {f"attacker({name})": "proved"}
 
 
 @pytest.mark.tamarin
@@ -85,7 +86,7 @@ def test_what_lies_beside_an_oracle_counts_in_the_cache_and_not_in_the_evidence(
     def job():
         return NativeJob.of(load(tmp_path / "m.spthy", theory(f'heuristic: o "rank"\n{RULES}')))
 
-    for name in ("rank", "lib/order.sh", "notes.txt", ".env", "reports/a.html", "other.spthy"):
+    for name in ("rank", "lib/order.sh", "notes.txt", ".env", "reports/a.html", "bin/tool", "other.spthy"):
         saved(tmp_path / name, ORACLE)
     saved(tmp_path / "paper.pdf", bytes(2**21))
     before = job()
@@ -138,3 +139,11 @@ def test_a_restriction_on_one_side_makes_a_diff_theory(tmp_path):
         "rule Show: [] --[ Shown() ]-> [ Out('a') ]\nrestriction none [right]: \"All #i. Shown() @ i ==> F\""
     )
     assert verdicts(load(tmp_path / "m.spthy", theory(body))) == {"Observational_equivalence": "attack"}
+
+
+def test_a_large_folder_that_an_oracle_happens_to_name_stays_behind(tmp_path, monkeypatch):
+    monkeypatch.setattr("n32verify.engines.tamarin.native_oracles._MOST_FILES", 3)
+    for name in ("rank", "lib/a", "lib/b", "lib/c", "notes.txt"):
+        saved(tmp_path / name, ORACLE)
+    file = load(tmp_path / "m.spthy", theory(f'heuristic: o "rank"\n{RULES}'))
+    assert sorted(file.files) == ["m.spthy", "notes.txt", "rank"]

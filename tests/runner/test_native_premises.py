@@ -36,6 +36,7 @@ def results(file):
         "query y <- a; event(done(y)) ==> event(begun(y)); putbegin event: other.",
         "query x, y: bitstring; event(done(x)) && event(done(y)) ==> x = y.",
         "def Q(e) { query x: bitstring; event(e(x)) ==> event(begun(x)). } expand Q(done).",
+        "query event(done(a)) ==> false || event(other).",
     ],
 )
 def test_a_correspondence_is_vacuous_when_no_run_reaches_its_premise(tmp_path, declarations):
@@ -54,7 +55,14 @@ def test_each_correspondence_gets_the_answer_on_its_own_premise(tmp_path):
 
 @pytest.mark.parametrize(
     "query",
-    ["attacker(s)", "event(done(a))", "event(done(a)) ==> false", "attacker(s) ==> event(other)", "secret s"],
+    [
+        "attacker(s)",
+        "event(done(a))",
+        "event(done(a)) ==> false",
+        "attacker(s) ==> event(other)",
+        "secret s",
+        "==>",
+    ],
 )
 def test_what_is_meant_not_to_happen_needs_no_second_job(tmp_path, query):
     file = model(tmp_path, f"query {query}.")

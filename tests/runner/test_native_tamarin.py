@@ -168,4 +168,6 @@ event new a #ifdef #else #endif not & ( ) [ ] { } : ; , . " ' (* *) /* */ <=> ==
 def test_no_text_crashes_the_readers(tmp_path_factory, words, start):
     for name in ("any.pv", "any.spthy"):
         with suppress(InputError):
-            assert native_model(tmp_path_factory.getbasetemp(), name, start + " ".join(words)).queries
+            file = native_model(tmp_path_factory.getbasetemp(), name, start + " ".join(words))
+            assert file.queries
+            file.premise_model(file.asked)

@@ -181,6 +181,7 @@ def test_an_equivalence_is_a_part_with_the_lemmas_that_it_reuses(tmp_path):
     file = native_model(tmp_path, "d.spthy", CHAIN.replace("Out(~x)", "Out(diff(~x, 'c'))"))
     first, *_, equivalence = NativeJob.of(file).sequels("")
     assert "--prove=can_begin" in first.arguments and "--prove" not in equivalence.arguments
+    assert "--derivcheck-timeout=1000000" in first.arguments_within(2)
     assert {"--prove=helper", "--prove=Observational_equivalence"} <= set(equivalence.arguments)
 
 
@@ -190,7 +191,7 @@ def test_an_equivalence_is_a_part_with_the_lemmas_that_it_reuses(tmp_path):
         (["a", "b"], 1, ["a", "b"]),
         (["a"], 1, []),
         (["a"], 20, ["a"]),
-        (["a", "b", "c", "helper", "user"], 1, []),
+        (["a", "b", "c", "helper", "user"], 1, ["a", "b", "c"]),
         (["helper", "user"], 1, ["helper"]),
     ],
 )

@@ -320,7 +320,7 @@ def _with_models(diagnostics: Sequence[Diagnostic], selection: Selection) -> tup
     for each in diagnostics:
         if ACCEPT in each.advice:
             concerned[each.heading, each.advice][names.get(each.model, each.model)] = None
-    where = (*selection.flags.words, *suite_arguments(selection.suite)) if concerned else ()
+    where = (*selection.flags, *suite_arguments(selection.suite)) if concerned else ()
     filled = {
         (heading, advice): advice.replace(ACCEPT, ACCEPT.format(models=shlex.join([*models, *where])))
         for (heading, advice), models in concerned.items()

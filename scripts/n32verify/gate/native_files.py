@@ -32,41 +32,63 @@ class NativeFiles:
     def __init__(self, suite: Suite, flags: NativeFlags, no_flags: bool) -> None:
         if no_flags and replace(flags, derivcheck_timeout=None).words:
             raise InputError(f"`--no-flags` contradicts `{flags.words[0]}`")
-        self._suite, self.flags, self._no_flags = suite, flags, no_flags
+        self._suite, self._flags, self._no_flags = suite, flags, no_flags
+        self.words = (*flags.words, *["--no-flags"] * no_flags)
 
     @cached_property
     def unrecorded(self) -> dict[str, Path]:
         return _unrecorded_files(self._suite)
 
     def by_id(self, model_id: str, *, is_given: bool) -> list[NativeSubject]:
-        """An id that the user gave stands for its file, unless it names one set of flags."""
-        path = self._suite.recorded_files.get(model_id)
-        if path is None or not path.is_file():
-            path = self.unrecorded.get(model_id)
-            return [self._subject(path, model_id, self._given(path), is_gated=True)] if path else []
-        if is_given and (self.flags.words or self._no_flags or PurePosixPath(model_id).name == path.name):
-            return self._of_recorded(path)
+        """A file's id that the user gave stands for the file, and not only for its first record."""
+        file_id = self._file_ids.get(model_id, model_id)
+        if (path := self._path_of(file_id)) is None:
+            return []
+        if model_id not in self._file_ids or (is_given and (self.words or model_id == file_id)):
+            return self._of_file(path, file_id, is_gated=True)
         return [self._subject(path, model_id, self._recorded(model_id, path), is_gated=True)]
 
     def at(self, path: Path) -> list[NativeSubject]:
         if known := self._suite.id_of(path):
             # Not a link to it: a prover looks for includes beside the file.
-            return self._of_recorded(self._suite.recorded_files[known])
+            return self._of_file(self._suite.recorded_files[known], self._file_ids[known])
         for new_id, new_path in self.unrecorded.items():
             if new_path.resolve() == path.resolve():
-                return [self._subject(new_path, new_id, self._given(path))]
-        return [self._subject(path, _native_id(self._suite, path), self._given(path))]
+                return self._of_file(new_path, new_id)
+        if not path.exists() and (named := self._path_of(path.as_posix())):
+            return self._of_file(named, path.as_posix())
+        return self._of_file(path, _native_id(self._suite, path))
 
-    def _of_recorded(self, path: Path) -> list[NativeSubject]:
-        """A set that has no record yet is gated too, or a slip in a flag would switch the gate off."""
-        ids = sorted((id for id, each in self._suite.recorded_files.items() if each == path), key=len)
-        sets, given = {id: self._recorded(id, path) for id in ids}, self._given(path)
+    @cached_property
+    def _file_ids(self) -> dict[str, str]:
+        """By the id of each record."""
+        ids = {id: (PurePosixPath(id), path) for id, path in self._suite.recorded_files.items()}
+        return {
+            id: named.with_name(path.name).as_posix() if named.name.startswith(f"{path.stem}+") else id
+            for id, (named, path) in ids.items()
+        }
+
+    def _path_of(self, file_id: str) -> Path | None:
+        recorded = (self._suite.recorded_files[id] for id, each in self._file_ids.items() if each == file_id)
+        return next(filter(Path.is_file, recorded), None) or self.unrecorded.get(file_id)
+
+    def _of_file(self, path: Path, file_id: str, is_gated: bool = False) -> list[NativeSubject]:
+        """With the records that it had before it was moved.
+
+        Once it has one, a set that has none is gated too, or a slip in a flag would switch the gate off.
+        """
+        places, given = self._suite.recorded_files, self._given(path)
+        ids = [id for id, each in self._file_ids.items() if each == file_id]
+        own = sorted((id for id in ids if places[id] == path or not places[id].is_file()), key=len)
+        if not own:
+            return [self._subject(path, file_id, given, is_gated)]
+        sets = {id: self._recorded(id, path) for id in own}
         if self._no_flags or given.identity != NativeFlags().identity:
             same = (id for id, each in sets.items() if each.identity == given.identity)
             moved = (id for id, each in sets.items() if given.libraries and _lacks_a_library(each))
             known = next(same, None) or next(moved, None)
-            limit = sets[known].derivcheck_timeout if known else None
-            sets = {known or self._new_id(ids[0], path, given): replace(given, derivcheck_timeout=limit)}
+            limit = sets[known].derivcheck_timeout if known and not self._no_flags else None
+            sets = {known or self._new_id(file_id, path, given): replace(given, derivcheck_timeout=limit)}
         if given.derivcheck_timeout is not None:
             sets = {
                 id: replace(each, derivcheck_timeout=given.derivcheck_timeout) for id, each in sets.items()
@@ -74,21 +96,21 @@ class NativeFiles:
         return [self._subject(path, id, each, is_gated=True) for id, each in sets.items()]
 
     def _given(self, path: Path) -> NativeFlags:
-        return _taken(self.flags, path)
+        return _taken(self._flags, path)
 
     def _recorded(self, model_id: str, path: Path) -> NativeFlags:
         record = read_record(self._suite.root, model_id)
         assert record and record.invocation
         return _taken(record.invocation.flags(self._suite.root), path)
 
-    def _new_id(self, first: str, path: Path, flags: NativeFlags) -> str:
+    def _new_id(self, file_id: str, path: Path, flags: NativeFlags) -> str:
         """No two differ only in case, since the files of their records would then be one on some systems."""
         switches = replace(flags, libraries=(), defines=(), derivcheck_timeout=None).words
         words = (*(each.stem for each in flags.libraries), *sorted(set(flags.defines)), *switches)
         label = "+".join(re.sub(r"[^\w-]", "_", word.lstrip("-")) for word in words) or "no-flags"
         taken = {id.casefold() for id in (*self._suite.recorded_files, *self.unrecorded)}
         stems = (f"{path.stem}+{label[:_LONGEST_FLAGS]}" + f"+{number}" * (number > 1) for number in count(1))
-        ids = (PurePosixPath(first).with_name(stem + path.suffix).as_posix() for stem in stems)
+        ids = (PurePosixPath(file_id).with_name(stem + path.suffix).as_posix() for stem in stems)
         return next(id for id in ids if id.casefold() not in taken)
 
     def _subject(
@@ -97,14 +119,12 @@ class NativeFiles:
         known = self._suite.recorded_files.get(model_id)
         namesake = known if known and known.is_file() and known.resolve() != path.resolve() else None
         record = None if namesake else read_record(self._suite.root, model_id)
-        if record and record.invocation and known != path and not (flags.words or self._no_flags):
-            flags = _taken(record.invocation.flags(self._suite.root), path)  # The file has been moved.
         return NativeSubject(
             id=model_id,
             path=path,
             record=record,
             is_gated=is_gated or record is not None,
-            arguments=(str(path), *flags.words),
+            arguments=(str(path), *(flags.words or ["--no-flags"] * self._no_flags)),
             invocation=Invocation.of(path, flags, self._suite.root),
             model=load_native_model(path, model_id, flags),
             flags=flags,

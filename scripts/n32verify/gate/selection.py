@@ -1,7 +1,7 @@
 """Finds the models, cells and engines that a command line means, and hands them to the runner."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from n32verify.engines.native import NativeFlags, NativeModel
@@ -34,7 +34,8 @@ class Selection:
     suite: Suite
     names: tuple[str, ...] = ()
     """As the user gave them."""
-    flags: NativeFlags = field(default_factory=NativeFlags)
+    flags: tuple[str, ...] = ()
+    """Those for native models, as on the command line."""
     subjects: tuple[Subject, ...]
     scenarios: tuple[str, ...] = ()
     properties: tuple[str, ...] = ()
@@ -94,9 +95,8 @@ def select(
     given = tuple(names)
     recorded = recorded_ids(suite.root)
     files = NativeFiles(suite, flags or NativeFlags(), no_flags)
-    if (files.flags.words or no_flags) and not any(map(is_native_model, given)):
-        option = files.flags.words[0] if files.flags.words else "--no-flags"
-        message = f"`{option}` is for your own {' and '.join(PROVER_SUFFIXES)} files"
+    if files.words and not any(map(is_native_model, given)):
+        message = f"`{files.words[0]}` is for your own {' and '.join(PROVER_SUFFIXES)} files"
         raise InputError(message, hint="name the file too")
     new_files = files.unrecorded if not names or any(map(is_native_model, names)) else {}
     listed = dict.fromkeys((*suite.model_ids, *recorded, *new_files))
@@ -117,7 +117,7 @@ def select(
     return Selection(
         suite=suite,
         names=given,
-        flags=files.flags,
+        flags=files.words,
         subjects=subjects,
         scenarios=tuple(scenarios),
         properties=tuple(properties),

@@ -1,6 +1,7 @@
 """Native models, which users wrote in a prover's language, as jobs. No attack on one is replayed."""
 
 import hashlib
+import math
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -101,7 +102,8 @@ class NativeJob(ProverJob):
         return (*self.arguments, *digests, *(self.files if self.runs_programs else ()))
 
     def arguments_within(self, seconds: float) -> tuple[str, ...]:
-        return self.file.arguments_within(seconds)
+        """A part may have little time. It had better be stopped, and get more, than leave a check undone."""
+        return self.file.arguments_within(math.inf if self.is_part else seconds)
 
     def sequels(self, printed: str) -> list[Job]:
         """What was not printed is asked again in parts, so that a slow query costs only itself."""
@@ -187,10 +189,11 @@ def _checked(proof: Result, premise: Result) -> Result:
         return proof
     asked = premise.cell.property.partition(" ==> false")[0]
     if _is_proof(premise):
-        cause = f"it holds only because no run reaches `{asked}`; if none may, ask `{asked} ==> false`"
+        cause = f"it holds only because no run reaches `{asked}`; if none may, conclude `==> false` instead"
         return replace(proof, verdict=Verdict.VACUOUS, detail=cause, is_reserved=False)
     why = f" ({premise.detail})" * premise.is_undecided
     doubt = (
         f"it may be vacuous: {PROVERS[proof.engine].title} cannot tell whether a run reaches `{asked}`{why}"
     )
-    return replace(proof, detail="; ".join(filter(None, (doubt, proof.detail))))
+    assumptions = (*(proof.assumptions or ()), "a run reaches its premise")
+    return replace(proof, detail="; ".join(filter(None, (doubt, proof.detail))), assumptions=assumptions)

@@ -35,7 +35,7 @@ class Salvage:
         self._seconds, self._output = stopped.results[0].seconds, stopped.results[0].output
         self._slow: list[Job] = []
         self._seconds_of_quick = 0.0
-        self._is_second_round = False
+        self._is_second_round, self._tries_left = False, _MOST_TRIED_BLINDLY
 
     @property
     def sequel(self) -> Job | None:
@@ -61,6 +61,9 @@ class Salvage:
                 self._output += f"\n-- n32verify: {', '.join(sequel.properties)} alone --\n"
                 self._output += done.results[0].output
         elif self._is_second_round:
+            self._tries_left -= 1
+            if self._tries_left <= 0 and all(each.gave_up for each in self._done.results):
+                self._sequels.clear()  # Most likely the model does not even load in time.
             hopeful = (
                 each for each in self._sequels if not set(sequel.properties) & (each.rests_on or set())
             )
@@ -74,8 +77,6 @@ class Salvage:
         parts = [each for each in (*self._slow, *self._sequels) if each.rests_on is not None]
         if len(parts) == 1 and self._seconds_of_quick < _NEGLIGIBLE_SHARE * self._timeout:
             return []  # It has had nearly all of the first job's time.
-        if len(parts) > _MOST_TRIED_BLINDLY and all(each.gave_up for each in self._done.results):
-            return []  # Most likely the model does not even load in time.
         return sorted(parts, key=lambda part: len(part.rests_on or ()))
 
     @property

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -23,7 +23,6 @@ from n32verify.engines.native_tokens import (
     Definitions,
     Scanner,
     closing,
-    is_word,
     spaced,
     split,
     tokens_hash,
@@ -40,6 +39,7 @@ _TOKEN = re.compile(
     r"""(?P<skip>[ \t\r\n\f]+)|"(?:[^"\\]|\\.)*"|inj-event|[\w']+|==>|<=>|<->|<-R|<[=>-]|[>]=|->|&&|\|\|"""
 )
 _COMMAND = re.compile(r"\bproverif((?:[ \t]+-lib[ \t]+[\w./+-]+)+)")
+_LEGIBLE = re.compile(r"[\0-\x7f\xc0-\xd6\xd8-\xf6\xf8-\xff]*")
 _MOST_EXPANSIONS = 10_000
 _QUERY_KEYWORDS = ("query", "noninterf", "weaksecret")
 _ERROR = re.compile(r'^File "(.*)", line (\d+), characters? (\d+).*:\nError: (.*)', re.MULTILINE)
@@ -165,7 +165,7 @@ def legible(own: bytes, text: str) -> bytes:
     """ProVerif reads Latin-1. It takes any byte in a comment, and elsewhere only that code's letters."""
     with suppress(InputError):
         tokens = tokens_of(Path(), own.decode(ENCODING))
-        if not UNTIDY.search(own) and all(each.isascii() or is_word(each) for each in tokens):
+        if not UNTIDY.search(own) and all(map(_LEGIBLE.fullmatch, tokens)):
             return own
     return text.encode(ENCODING, "replace")
 
@@ -489,7 +489,10 @@ def _is_alarm(name: str) -> bool:
 
 
 def is_correspondence(query: Sequence[str]) -> bool:
-    return "==>" in query and [t for t in query[query.index("==>") + 1 :] if t not in "()"][:1] != ["false"]
+    if "==>" not in query:
+        return False
+    conclusion = takewhile(lambda token: token != "public_vars", query[query.index("==>") + 1 :])
+    return [token for token in conclusion if token not in "()"] != ["false"]
 
 
 def _listed(tokens: Sequence[str]) -> list[str]:

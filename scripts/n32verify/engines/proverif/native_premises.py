@@ -57,7 +57,7 @@ def _premise(query: list[str]) -> list[str]:
     body_tokens = _bare(query[:end])
     if not is_correspondence(body_tokens):
         return []
-    facts = [token for fact in _facts(split(body_tokens, "==>")[0]) for token in ("&&", *fact)]
+    facts = [token for fact in _facts(body_tokens[: body_tokens.index("==>")]) for token in ("&&", *fact)]
     return [*facts[1:], "==>", "false", *query[end:]] if facts else []
 
 

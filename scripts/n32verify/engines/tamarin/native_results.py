@@ -47,7 +47,7 @@ def read_results(file: TamarinModel, output: Output) -> dict[str, Finding]:
     for name, quantifier, status in _RESULT.findall(summary[1] if summary else ""):
         lines[name].append(_SummaryLine(quantifier, status))
     warnings = read_warnings(output.text)
-    if fault := _refusal(output, summary is not None) or _fault(file, output.text, warnings, lines):
+    if fault := _refusal(file, output, summary is not None) or _fault(file, output.text, warnings, lines):
         return {lemma.name: Finding(Answer.ERROR, detail=fault) for lemma in file.queries}
     findings = {lemma.name: _finding(file, lemma, lines) for lemma in file.queries}
     if not warnings:
@@ -81,13 +81,16 @@ def read_warnings(printed: str) -> list[ProverWarning]:
     return [ProverWarning(text=text, is_serious=True) for text in dict.fromkeys(texts)]
 
 
-def _refusal(output: Output, has_summary: bool) -> str:
+def _refusal(file: TamarinModel, output: Output, has_summary: bool) -> str:
     if output.status == 0 and has_summary:
         return ""
     if error := syntax_error(output.text):
         return f"Tamarin {REFUSED} ({error[0].path}, line {error[0].line}): {error[1]}"
     if complaint := re.search(r"^tamarin-prover: .+", output.text, re.MULTILINE):
-        return f"Tamarin {REFUSED}: {' '.join(complaint[0].split())}"
+        said = " ".join(complaint[0].split())
+        if file.runs_programs and "readCreateProcess" in said:
+            return f"an oracle failed, in a copy that has only the files beside it: {said}"
+        return f"Tamarin {REFUSED}: {said}"
     return f"Tamarin exited with status {output.status}" if output.status else "Tamarin printed no summary"
 
 
