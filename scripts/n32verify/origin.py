@@ -12,7 +12,7 @@ import subprocess
 from enum import Enum
 from importlib.metadata import distributions
 from pathlib import Path
-from urllib.parse import SplitResult, quote, urlsplit
+from urllib.parse import SplitResult, quote, unquote, urlsplit
 from urllib.request import url2pathname
 
 from n32verify.errors import InputError
@@ -26,6 +26,10 @@ _FORGES = ("github.com", "gitlab.com", "codeberg.org", "bitbucket.org")
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _SCP_FORM = re.compile(r"(?P<host>(?:[^/@]+@)?[\w.-]+):(?!//)/?(?P<path>.+)")
 _FIXED_REVISION = re.compile(r"@([0-9a-f]{7,}|v?\d+\.\d[\w.-]*)$")
+# A bare `/`, `?` or `#` in a password ends the host early, and the real host then follows a later `@`.
+_LATE_HOST = re.compile(r"(?<!/)@[^/?#]*(\.[^/?#]*/|:)")
+_LATE_HOST_AFTER_A_PORT = re.compile(r"(?<!/)@[^?#]*/")
+_PIP_KEY = re.compile(r"(egg|subdirectory|md5|sha\d+)=")
 # Neither pip, YAML nor a CI service's variables give any of these a meaning.
 _PLAIN_PATH = re.compile(r"[\w./+ -]+")
 _NOT_IN_A_PLAIN_URL = re.compile(r"[^A-Za-z0-9_.~:/@#%&=+,\[\]-]")
@@ -91,7 +95,9 @@ def given_origin(text: str, suite: Path) -> Origin:
     else:
         origin = _of_git_url(url.removeprefix("git+"))
     if not origin.source:
-        raise InputError("`--from` is not a URL that pip can install from", hint=_FORMS)
+        raise InputError(
+            "`--from` is not a URL that pip can install from", hint=f"{_FORMS}; leave any password out"
+        )
     return origin
 
 
@@ -174,33 +180,40 @@ def _of_url(url: str, **fragment: str) -> Origin:
         return Origin()
     scheme, (user, _, host) = parts.scheme, parts.netloc.rpartition("@")
     is_ssh = scheme.endswith("+ssh")
-    keys = [*filter(None, [parts.fragment]), *(f"{key}={quote(v)}" for key, v in fragment.items() if v)]
+    account, colon, _ = unquote(user).partition(":")
+    given = [*filter(None, parts.fragment.split("&")), *(f"{k}={quote(v)}" for k, v in fragment.items() if v)]
+    keys = [each for each in given if _PIP_KEY.match(each)]
     is_local = scheme.endswith("file") or parts.hostname in _THIS_MACHINE
     is_pinned = _FIXED_REVISION.search(parts.path) if "+" in scheme else "sha256=" in "".join(keys)
     applies = {
         Caveat.LOCAL: is_local,
         Caveat.SSH: is_ssh and host not in _FORGES,
-        Caveat.CREDENTIALS: bool(parts.query) or (":" in user if is_ssh else bool(user)),
+        Caveat.CREDENTIALS: bool(parts.query or keys != given or (colon if is_ssh else user)),
         Caveat.UNPINNED: not is_pinned and not is_local,
     }
     if is_ssh and host in _FORGES:
         scheme = "git+https"
     elif is_ssh and user:
         # An account's name is no secret, and SSH needs it.
-        host = f"{user.partition(':')[0]}@{host}"
+        host = f"{quote(account)}@{host}"
     plain = f"{scheme}://{host}{parts.path}" + (f"#{'&'.join(keys)}" if keys else "")
     encoded = _NOT_IN_A_PLAIN_URL.sub(lambda match: quote(os.fsencode(match[0]), safe=""), plain)
     return Origin(encoded, tuple(caveat for caveat in applies if applies[caveat]))
 
 
 def _split(url: str) -> SplitResult | None:
-    """None for what is no URL. That includes a password with a bare `/`, which reads as a bad port."""
+    """None for what is no URL. That includes one whose password would pass for a port, a path or a host."""
     try:
         parts = urlsplit(url)
         _ = parts.port
     except ValueError:
         return None
-    return parts if parts.hostname or parts.scheme.endswith("file") else None
+    if parts.scheme.endswith("file"):
+        return parts
+    has_port = ":" in parts.netloc.rpartition("@")[2].rpartition("]")[2]
+    late_host = _LATE_HOST_AFTER_A_PORT if has_port else _LATE_HOST
+    rest = f"{parts.path}?{parts.query}#{parts.fragment}"
+    return parts if parts.hostname and not late_host.search(rest) else None
 
 
 def _git(folder: Path, *arguments: str) -> str:

@@ -144,6 +144,14 @@ def test_a_clone_that_cannot_be_asked_gives_no_source(installed, clone, monkeypa
         ("git@gitlab.com:team/n.git@v1.0", "git+https://gitlab.com/team/n.git@v1.0", []),
         ("git@example.org:team/n.git@v1.0", "git+ssh://git@example.org/team/n.git@v1.0", ["SSH"]),
         ("ssh://git:hunter2@example.org/n@v1.0", "git+ssh://git@example.org/n@v1.0", ["SSH", "CREDENTIALS"]),
+        (
+            "ssh://git%3Ahunter2@example.org/n@v1.0",
+            "git+ssh://git@example.org/n@v1.0",
+            ["SSH", "CREDENTIALS"],
+        ),
+        (f"{URL}@v1.0#token=hunter2&subdirectory=a/b", f"git+{URL}@v1.0#subdirectory=a/b", ["CREDENTIALS"]),
+        (f"{URL}@topic/x", f"git+{URL}@topic/x", ["UNPINNED"]),
+        ("https://example.org/@a.team/n@v1.0", "git+https://example.org/@a.team/n@v1.0", []),
         ("http://localhost:3000/n@v1.0", "git+http://localhost:3000/n@v1.0", ["LOCAL"]),
         ("git+file:///srv/n@v1.0", "git+file:///srv/n@v1.0", ["LOCAL"]),
         (f'{URL}/${{{{ é }}}}"`\\;@v1.0', f"git+{URL}/%24%7B%7B%20%C3%A9%20%7D%7D%22%60%5C%3B@v1.0", []),
@@ -176,6 +184,13 @@ def test_a_given_wheel_is_named_from_the_suite_if_its_path_is_plain(tmp_path):
             f"{URL}\nx: y",
         ),
         *("https://", "ftp://me:hunter2@example.org/n", "https://me:hunter2/x@example.org/n", "https://[x/n"),
+        *(
+            f"https://{user}{mark}hunter2@example.org/n"
+            for user in ("me:12", "me:", "to", "me:x@y")
+            for mark in "/?#"
+        ),
+        *("https://me:12/hunter2@forge/n", "me:hunter2@example.org/n", "me:x@hunter2@example.org:n"),
+        "https:/me:hunter2@example.org/n",
     ],
     ids=lambda text: text[:20],
 )
