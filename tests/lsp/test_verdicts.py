@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -12,11 +13,13 @@ import n32verify
 from bench.editor import Editor, have_links
 from n32verify.cache import cache_folder
 from n32verify.lsp.answers import Answer, CellAnswer, Opinion
+from n32verify.lsp.documents import Document
 from n32verify.lsp.recovery import recovered
 from n32verify.lsp.verdicts import Tone, placed
 from n32verify.resources import SHIPPED
 from n32verify.runner.results import Verdict
 from support.editing import CARELESS, DOOR, LEMMAS, LIBRARY, covered, errors, path_of, position
+from support.scratch_suite import command
 
 SLOW = 'variant "Slow" of n32/chain\nbound 40\n'
 
@@ -89,6 +92,66 @@ def test_lemmas_that_change_on_disk_are_searched_again(editor, door, root):
     editor.diagnostics(
         door.as_uri(), lambda now: any("authentic: attack under stolen" in d.message for d in now)
     )
+
+
+def test_a_variant_that_is_accepted_in_a_terminal_becomes_a_condition(editor, door, root):
+    assert "Conditions may be missing" in verdicts(editor, door)[0].message
+    assert command("accept", "door/careless", "--suite", root, "--engine", "embedded").status == 0
+    editor.diagnostics(door.as_uri(), lambda now: now and "“Careless door” has an attack" in now[0].message)
+
+
+def test_a_new_file_that_hides_a_shipped_parent_ends_its_proofs(editor, root):
+    (root / "models/nspk").mkdir()
+    found = verdicts(editor, path := root / "models/mine.handshake", 'variant "Mine" of nspk/lowe\n')
+    assert {each.code for each in found} == {"proved"}
+    (root / "models/nspk/lowe.handshake").write_text('variant "Not repaired" of nspk\n')
+    editor.diagnostics(path.as_uri(), lambda now: "attack" in {each.code for each in now})
+
+
+def test_news_during_a_search_takes_another(door):
+    document = Document(door.as_uri(), door)
+    document.set_text(DOOR, 1)
+    answer, news = Answer(document.snapshot.checked.digest, is_final=True), document.news
+    document.news += 1
+    document.take(answer, news)
+    assert document.needs_search
+    document.take(answer, document.news)
+    assert not document.needs_search
+
+
+def test_a_file_that_the_editor_reloads_gets_verdicts(editor, door):
+    verdicts(editor, door)
+    door.write_text(text := DOOR.replace("tag ==", "tag !="))
+    # The server publishes again once it has seen the disk, while the editor still has the old text.
+    seen = len(editor.published)
+    editor.diagnostics(door.as_uri(), lambda _: len(editor.published) > seen)
+    editor.change(door.as_uri(), text)
+    assert editor.diagnostics(door.as_uri(), have_links)
+
+
+def test_a_file_that_cannot_be_checked_leaves_no_old_verdict_on_another(editor, door, root):
+    verdicts(editor, door)
+    (circle := root / "models/circle.handshake").symlink_to(circle)
+    editor.open(circle.as_uri(), DOOR)
+    assert errors(editor.diagnostics(circle.as_uri()))
+    editor.change(door.as_uri(), DOOR.replace("tag ==", "tag !="))
+    assert "proved" not in {each.code for each in editor.diagnostics(door.as_uri())}
+
+
+def test_the_server_outlives_the_folder_that_it_started_in(door, root, tmp_path, monkeypatch):
+    (start := tmp_path / "start").mkdir()
+    with monkeypatch.context() as patch:
+        patch.chdir(start)
+        editor = Editor({"PYTHONPATH": str(Path(n32verify.__file__).parents[1])})
+    try:
+        verdicts(editor, door)
+        start.rmdir()
+        (root / "models/locks.library").write_text(
+            LIBRARY.replace("hmac(key, challenge)", "(key, challenge)")
+        )
+        editor.diagnostics(door.as_uri(), lambda now: have_links(now) and now[0].code == "attack")
+    finally:
+        assert editor.leave() == 0
 
 
 def test_an_inherited_claim_stands_where_the_variant_asks_for_it(editor, door, root):
@@ -172,14 +235,14 @@ def test_an_action_opens_the_page_once_it_is_drawn(editor, door):
         "Open the proof of hidden under no-leak",
         "Open the attack on hidden under stolen",
     )
-    command = types.ExecuteCommandParams(attack.command, attack.arguments)
-    editor.ask(lambda: client.workspace_execute_command_async(command))
+    opening = types.ExecuteCommandParams(attack.command, attack.arguments)
+    editor.ask(lambda: client.workspace_execute_command_async(opening))
     [page] = editor.shown
     assert path_of(page).is_file() and page.endswith("/attacks/door/stolen/hidden.html")
     hover = editor.ask(lambda: client.text_document_hover_async(types.HoverParams(file, place)))
     assert f"[{attack.title}](<{page}>)" in hover.contents.value
     editor.change(uri, DOOR + "#")
-    editor.ask(lambda: client.workspace_execute_command_async(command))
+    editor.ask(lambda: client.workspace_execute_command_async(opening))
     assert editor.shown[1:] == ["There is no page: the text has changed, so save it"]
 
 

@@ -12,8 +12,8 @@ from n32verify.language.loader import DESCRIPTION_SUFFIX, LIBRARY_SUFFIX
 from n32verify.language.text import read_text
 
 MOST_RECORD_BYTES = 20_000_000
+DATA_FOLDERS = ("models", "lemmas", "expected")
 
-_DATA_FOLDERS = ("models", "lemmas", "expected")
 _MODEL_SUFFIXES = (DESCRIPTION_SUFFIX, LIBRARY_SUFFIX, *PROVER_SUFFIXES)
 _RECORD_SUFFIXES = (".toml", ".threats", ".mutants")
 # Searched for, not parsed: a file with a mistake in it must still mark its suite.
@@ -32,10 +32,10 @@ def enclosing_suites(folder: Path) -> list[Path]:
     above = (each.resolve() for start in (real, _absolute(folder)) for each in (start, *start.parents))
     suites = [each for each in dict.fromkeys(above) if is_suite(each)]
     established = [each for each in suites if _is_established(each)]
-    data = [(each / name).resolve() for each in established for name in _DATA_FOLDERS]
+    data = [(each / name).resolve() for each in established for name in DATA_FOLDERS]
     if any(real.is_relative_to(each) for each in data):
         # A model may have the id `models/x`, which makes models/ look like a suite.
-        return [each for each in established if each not in data or each.name not in _DATA_FOLDERS] or suites
+        return [each for each in established if each not in data or each.name not in DATA_FOLDERS] or suites
     return suites
 
 

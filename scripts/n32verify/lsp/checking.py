@@ -1,6 +1,8 @@
 """Loads one open file as the commands would, and keeps its errors."""
 
 import hashlib
+import logging
+import os
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -34,17 +36,35 @@ def prepare_parser() -> None:
             recovered(Buffers().read(SHIPPED / "models" / name))
 
 
+def leave_deleted_folder() -> None:
+    """A server can outlive the folder in which it was started, and then no relative path works."""
+    try:
+        Path.cwd()
+    except FileNotFoundError:
+        os.chdir(SHIPPED.anchor)
+
+
 def suite_of(path: Path) -> Suite:
     """The one that `n32verify verify PATH` would take."""
+    leave_deleted_folder()
     suite = None
-    # A broken table of contents is reported when the file is loaded.
-    with suppress(InputError):
+    # A broken table of contents, or a circle of links, is reported when the file is loaded.
+    with suppress(InputError, OSError, RuntimeError):
         suite = Suite.find(None, [str(path)]) if path.is_file() else None
     suite = suite or next(map(Suite, enclosing_suites(path.parent)), None) or Suite.find()
     return replace(suite, root=suite.root.resolve())
 
 
 def check(suite: Suite, path: Path) -> Checked:
+    """It never raises: one file that cannot be checked must not leave old verdicts on the others."""
+    try:
+        return _loaded(suite, path)
+    except Exception as error:
+        logging.exception("%s could not be checked", path)
+        return Checked((InputError(f"this file could not be checked: {error!r}"),))
+
+
+def _loaded(suite: Suite, path: Path) -> Checked:
     try:
         if path.suffix == LEMMAS_SUFFIX:
             _ = suite.lemmas

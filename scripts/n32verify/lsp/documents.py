@@ -18,6 +18,7 @@ from n32verify.gate.store import verdict_records
 from n32verify.language.buffers import Buffers
 from n32verify.language.lemmas import lemma_files
 from n32verify.language.loader import DESCRIPTION_SUFFIX
+from n32verify.language.stamps import Stamps, stamps_of
 from n32verify.language.suite import Suite
 from n32verify.language.text import read_text, tidy
 from n32verify.lsp.answers import Answer
@@ -27,6 +28,11 @@ from n32verify.lsp.mentions import Mentions
 from n32verify.lsp.recovery import recovered
 from n32verify.lsp.verdicts import Verdicts, placed
 from n32verify.lsp.vocabulary import Vocabulary
+
+
+def real(path: Path) -> Path:
+    """Unlike `resolve`, it does not raise for a circle of links."""
+    return Path(os.path.realpath(path))
 
 
 class Snapshot:
@@ -61,9 +67,11 @@ class Snapshot:
         if model := self.checked.model:
             files += [*(source.path for source in model.sources), verdict_records(self.suite).path(model.id)]
         elif self.path.suffix != LEMMAS_SUFFIX:
-            files += [file.source.path for file in self.declared.files]
+            # `checked` has reported whatever goes wrong here.
+            with suppress(Exception):
+                files += [file.source.path for file in self.declared.files]
         folders = [*lemmas, *self.suite.folders("models"), *(path.parent for path in files)]
-        return frozenset(Path(os.path.realpath(path)) for path in (*files, *folders))
+        return frozenset(map(real, (*files, *folders)))
 
 
 class Document:
@@ -77,9 +85,10 @@ class Document:
         self.version: int | None = None
         self.answer: Answer | None = None
         """The latest, which may be for an earlier text."""
-        self.is_due = False
-        """It is searched even if the model is the same: its record or a variant may have changed."""
-        self.stamps: dict[Path, tuple[int, int]] = {}
+        self.news = 0
+        """How often its record or a variant may have changed. That takes a search of the same model."""
+        self._searched_news = 0
+        self.stamps: Stamps = {}
         """Of its inputs, when it was last checked."""
 
     def set_text(self, text: str, version: int | None) -> None:
@@ -97,17 +106,22 @@ class Document:
         return self.answer if self.answer and digest and self.answer.digest == digest else None
 
     @property
+    def is_due(self) -> bool:
+        return self.news != self._searched_news
+
+    @property
     def needs_search(self) -> bool:
         """A text is searched only as it is on disk."""
         if not (self.snapshot.checked.model and self.is_saved):
             return False
         return self.is_due or not (answer := self.current_answer) or not answer.is_final
 
-    def take(self, answer: Answer) -> None:
-        """While a model is searched again, its links and conditions stay."""
+    def take(self, answer: Answer, news: int) -> None:
+        """`news` is as the search began. While a model is searched again, its links and conditions stay."""
         if answer.is_final or not self.answer or self.answer.digest != answer.digest or self.answer.fault:
             self.answer = answer
-        self.is_due &= not answer.is_final
+        if answer.is_final:
+            self._searched_news = news
 
     def verdicts(self) -> list[Verdicts]:
         answer, model = self.current_answer, self.snapshot.checked.model
@@ -121,15 +135,10 @@ class Document:
     def note_save(self, path: Path) -> None:
         """The editor has written what it had told us, so that is no news from the disk."""
         now = self.stamps_now()
-        self.stamps |= {each: now[each] for each in (path.resolve(), path.resolve().parent) if each in now}
+        self.stamps |= {each: now[each] for each in (real(path), real(path).parent) if each in now}
 
-    def stamps_now(self) -> dict[Path, tuple[int, int]]:
-        stamps = {}
-        for path in self.snapshot.inputs:
-            with suppress(OSError):
-                status = path.stat()
-                stamps[path] = status.st_mtime_ns, status.st_size
-        return stamps
+    def stamps_now(self) -> Stamps:
+        return stamps_of(self.snapshot.inputs)
 
 
 class Documents:
@@ -155,8 +164,8 @@ class Documents:
 
     def renew(self, document: Document) -> None:
         """Forgets all that was worked out of it."""
-        buffers = Buffers({each.path.resolve(): each.text for each in self.open.values()})
+        buffers = Buffers({real(each.path): each.text for each in self.open.values()})
         document.snapshot = Snapshot(replace(document.suite, buffers=buffers), document.path)
 
     def holding(self, path: Path) -> Document | None:
-        return next((each for each in self.open.values() if each.path.resolve() == path.resolve()), None)
+        return next((each for each in self.open.values() if real(each.path) == real(path)), None)

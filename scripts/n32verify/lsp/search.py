@@ -22,7 +22,7 @@ from n32verify.errors import InputError
 from n32verify.language.buffers import Buffers
 from n32verify.language.suite import Model, Suite
 from n32verify.lsp.answers import Answer, CellAnswer, Opinion, Request, broken_claims
-from n32verify.lsp.checking import digest_of, prepare_parser
+from n32verify.lsp.checking import digest_of, leave_deleted_folder, prepare_parser
 from n32verify.runner.decide import decide
 from n32verify.runner.results import Result
 from n32verify.runner.settings import Settings
@@ -94,6 +94,7 @@ def main(parent: int) -> None:
     prepare_parser()
     if line := sys.stdin.buffer.readline():
         _end_with_parent(parent)
+        leave_deleted_folder()
         for answer in answers(msgspec.json.decode(line, type=Request)):
             sys.stdout.buffer.write(msgspec.json.encode(answer) + b"\n")
             sys.stdout.buffer.flush()

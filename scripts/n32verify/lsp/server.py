@@ -15,10 +15,11 @@ from pygls.lsp.server import LanguageServer
 
 from n32verify.errors import InputError
 from n32verify.language.buffers import Buffers
+from n32verify.language.stamps import Stamps, stamps_of, suite_sources
 from n32verify.lsp.answers import Answer
 from n32verify.lsp.checking import prepare_parser, suite_of
 from n32verify.lsp.completion import completions
-from n32verify.lsp.documents import Document, Documents
+from n32verify.lsp.documents import Document, Documents, real
 from n32verify.lsp.mentions import Mention
 from n32verify.lsp.presentation import LEGEND, NAME, Presenter
 from n32verify.lsp.searcher import Searcher
@@ -48,6 +49,8 @@ class Server(LanguageServer):
         """For a search, the next first."""
         self._running: tuple[Document, str, asyncio.Task[None]] | None = None
         """With the digest of its model."""
+        self._suites: dict[Path, Stamps] = {}
+        """By root. Any file may be a new variant, a variant's record, or hide a shipped parent."""
 
     def presenter(self, uri: str) -> Presenter | None:
         document = self.documents.open.get(uri)
@@ -55,7 +58,7 @@ class Server(LanguageServer):
 
     def dependants(self, document: Document) -> list[Document]:
         """Itself first. What is not checked yet may turn out to be one."""
-        path, others = document.path.resolve(), self.documents.open.values()
+        path, others = real(document.path), self.documents.open.values()
         return [
             document,
             *(
@@ -111,9 +114,11 @@ class Server(LanguageServer):
         model, dependants = document.snapshot.checked.model, self.dependants(document)
         lineage = [*filter(None, (self.documents.holding(s.path) for s in model.sources))] if model else []
         for each in lineage:
-            each.is_due = True
+            each.news += 1
         for each in dependants:
             each.note_save(document.path)
+        if (known := self._suites.get(document.suite.root)) and (path := real(document.path)) in known:
+            known |= stamps_of([path])
         self.search([*dependants, *lineage])
 
     def _search_next(self) -> None:
@@ -135,8 +140,10 @@ class Server(LanguageServer):
 
     def _search_ended(self, task: asyncio.Task[None]) -> None:
         if self._running and self._running[2] is task:
-            self._running = None
+            document, self._running = self._running[0], None
             if not task.cancelled():
+                if document.is_due and not task.exception():
+                    self._waiting.append(document)
                 self._search_next()
 
     def _stop_outdated_search(self) -> None:
@@ -149,9 +156,11 @@ class Server(LanguageServer):
                 self._running = None
 
     async def _search(self, document: Document) -> None:
-        snapshot = document.snapshot
+        snapshot, news = document.snapshot, document.news
+        if (root := snapshot.suite.root) not in self._suites:
+            self._suites[root] = stamps_of(suite_sources(root))
         # The others are on disk, and leaving them out lets the search share what `verify` has cached.
-        unsaved = {d.path.resolve(): d.text for d in self.documents.open.values() if not d.is_saved}
+        unsaved = {real(d.path): d.text for d in self.documents.open.values() if not d.is_saved}
         suite, digest = replace(snapshot.suite, buffers=Buffers(unsaved)), snapshot.checked.digest
         progress = asyncio.create_task(self._show_progress(document.path))
         answer, fault = Answer(digest), "the search ended without an answer"
@@ -159,17 +168,17 @@ class Server(LanguageServer):
             async with aclosing(self.searcher.answers(suite, document.path)) as answers:
                 async for answer in answers:
                     self._answered(
-                        document, answer if answer.digest else Answer(digest, (), True, answer.fault)
+                        document, answer if answer.digest else Answer(digest, (), True, answer.fault), news
                     )
         except OSError as error:
             fault = f"the search could not start: {error}"
         finally:
             progress.cancel()
         if not answer.is_final:
-            self._answered(document, Answer(answer.digest, answer.cells, True, fault))
+            self._answered(document, Answer(answer.digest, answer.cells, True, fault), news)
 
-    def _answered(self, document: Document, answer: Answer) -> None:
-        document.take(answer)
+    def _answered(self, document: Document, answer: Answer, news: int) -> None:
+        document.take(answer, news)
         self.publish(document)
 
     async def _show_progress(self, path: Path) -> None:
@@ -199,10 +208,20 @@ class Server(LanguageServer):
         asyncio.get_running_loop().call_later(_SECONDS_BETWEEN_LOOKS, self.watch_files)
         checked = (each for each in self.documents.open.values() if each not in self._unchecked)
         changes = {each: each.stamps.items() ^ each.stamps_now().items() for each in checked}
-        for document, paths in changes.items():
-            document.is_due |= not all(path.is_dir() for path, _ in paths)
-        if outdated := [document for document, paths in changes.items() if paths]:
+        roots, outdated = self._changed_suites(), []
+        for document in self.documents.open.values():
+            paths = [path for path, _ in changes.get(document, ())]
+            if document.suite.root in roots or not all(map(Path.is_dir, paths)):
+                document.news += 1
+            if document.suite.root in roots or paths:
+                outdated.append(document)
+        if outdated:
             self.reread(outdated)
+
+    def _changed_suites(self) -> set[Path]:
+        roots = {each.suite.root for each in self.documents.open.values()} & self._suites.keys()
+        before, self._suites = self._suites, {root: stamps_of(suite_sources(root)) for root in roots}
+        return {root for root in roots if before[root] != self._suites[root]}
 
 
 server = Server()
@@ -234,7 +253,10 @@ def _edited(params: types.DidChangeTextDocumentParams) -> None:
     if document := server.documents.open.get(uri := params.text_document.uri):
         server.searcher.give_way()
         document.set_text(server.workspace.get_text_document(uri).source, params.text_document.version)
-        server.changed(server.dependants(document))
+        server.changed(dependants := server.dependants(document))
+        # An editor that reloads a file tells of no save.
+        if document.is_saved:
+            server.search(dependants)
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
