@@ -306,6 +306,17 @@ def test_no_process_outlives_the_server(door, end):
     assert have_ended(processes)
 
 
+def test_checks_that_are_pending_at_exit_write_nothing(door, root):
+    editor = Editor({})
+    searching(editor, door)
+    for number in range(30):
+        editor.open((root / f"models/new{number}.handshake").as_uri(), DOOR)
+    log = editor.client._server.stderr
+    editor.ask(lambda: editor.client.shutdown_async(None))
+    editor.client.exit(None)
+    assert (editor.run(log.read())[:500], editor.wait()) == (b"", 0)
+
+
 def python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, input="", timeout=60)
 

@@ -240,6 +240,18 @@ def _shutdown(_: None) -> None:
     server.was_shut_down = True
 
 
+class _Nowhere:
+    def write(self, data: bytes) -> None: ...
+
+    def close(self) -> None: ...
+
+
+@server.feature(types.EXIT)
+def _exit(_: None) -> None:
+    """Timers still fire while a search ends, and pygls reports each failed write by writing again."""
+    server.protocol.set_writer(_Nowhere())
+
+
 @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
 def _opened(params: types.DidOpenTextDocumentParams) -> None:
     if document := server.documents.add(params.text_document.uri):
