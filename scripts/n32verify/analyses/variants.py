@@ -79,13 +79,13 @@ def cells_of(model: Model) -> tuple[Cell, ...]:
 
 def variant_of(model: Model, attacks: Mapping[Cell, Attack]) -> Variant:
     protocol = model.protocol
-    found = tuple(_variant_attack(cell, attack) for cell, attack in attacks.items())
+    found = tuple(variant_attack(cell, attack) for cell, attack in attacks.items())
     return Variant(
         model.id, protocol.parent or "", protocol.title, protocol.notes.lesson, cells_of(model), found
     )
 
 
-def _variant_attack(cell: Cell, attack: Attack) -> VariantAttack:
+def variant_attack(cell: Cell, attack: Attack) -> VariantAttack:
     protocol, execution = attack.replayed[0].protocol, attack.execution
     thefts, grants = [], set()
     for each in attack.thefts:
@@ -120,7 +120,7 @@ def outside_variants(suite: Suite, parents: Collection[str], inside: Collection[
         for id, parent in suite.descendants(parents).items():
             if id not in inside:
                 try:
-                    attacks = {cell: each.attack for cell, each in _recorded_attacks(suite, id)}
+                    attacks = {cell: each.attack for cell, each in attacks_of(suite, id)}
                     found.append(variant_of(suite.load(id), attacks))
                 except (InputError, ReplayError):
                     found.append(Variant(id, parent, id, "", (), (), is_usable=False))
@@ -134,11 +134,11 @@ def recorded_attacks(suite: Suite, variants: Iterable[Variant]) -> dict[Cell, Re
     for variant in (each for each in variants if each.attacks):
         # A file may have been saved since it was read.
         with suppress(InputError, ReplayError):
-            found.update(_recorded_attacks(suite, variant.id))
+            found.update(attacks_of(suite, variant.id))
     return found
 
 
-def _recorded_attacks(suite: Suite, id: str) -> Iterator[tuple[Cell, RecordedAttack]]:
+def attacks_of(suite: Suite, id: str) -> Iterator[tuple[Cell, RecordedAttack]]:
     if (record := read_record(suite.root, id)) is None:
         raise InputError(f"`{id}` has no record")
     model = suite.load(id)

@@ -25,9 +25,14 @@ _LARGEST_FORK = 48 * MEGABYTE
 def start_worker(home: Path, errors: IO[bytes]) -> "subprocess.Popen[bytes] | Fork":
     if _can_fork():
         return Fork(home, errors)
+    return start_module("n32verify.runner.worker", str(home), errors=errors)
+
+
+def start_module(name: str, *arguments: str, errors: IO[bytes] | None = None) -> "subprocess.Popen[bytes]":
+    """In a new interpreter that finds the same code as this one, with pipes to it."""
     search_path = os.pathsep.join(str(Path(folder).absolute()) for folder in sys.path)
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", "n32verify.runner.worker", str(home)],
+        [sys.executable, "-P", "-m", name, *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=errors,

@@ -1,54 +1,27 @@
-"""Compiles an honest run to straight-line code over bytes, and executes that with real cryptography.
+"""Compiles an honest run to straight-line code over bytes, and executes that with real cryptography."""
 
-An instance computes each distinct value once (local value numbering). Every open, verify and check happens.
-"""
+from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
+from typing import Any
 
-from collections.abc import Mapping
-from enum import Enum, auto
-from hmac import compare_digest
-from typing import Any, NamedTuple, assert_never
-
-from n32verify.analyses.cost.operations import Operation, Primitives, code, join, meaning_of, split
+from n32verify.analyses.cost.instructions import Instruction, Plumbing, StepId, Translator, execute_one
+from n32verify.analyses.cost.meanings import Meanings
+from n32verify.analyses.cost.operations import Operation, Primitives
 from n32verify.checker.trace import Action, Execution, Instance, Move
+from n32verify.checker.values import Evaluator
 from n32verify.errors import InputError
 from n32verify.protocol import steps
 from n32verify.protocol.frozen import frozen
-from n32verify.protocol.signature import Signature
-from n32verify.protocol.steps import Alias, Bind, Equal, Pattern, Shape
-from n32verify.protocol.terms import GENERATOR, POWER, TUPLE, App, Term, Text, Var, substitute, subterms
+from n32verify.protocol.model import Protocol
+from n32verify.protocol.terms import App, Name, Term, Var, subterms
 
-
-class StepId(NamedTuple):
-    instance: str
-    step: int
-
-
-class Plumbing(Enum):
-    """What moves bytes about. It is executed, but it is not cryptography and so not timed."""
-
-    LITERAL = auto()
-    JOIN = auto()
-    PART = auto()
-    PUBLIC_KEY = auto()
-    SEND = auto()
-    SAME = auto()
-    DIFFERENT = auto()
-
-
-@frozen
-class Instruction:
-    place: StepId
-    operation: Operation | Plumbing
-    inputs: tuple[int, ...] = ()
-    """The indices of earlier instructions."""
-    data: bytes = b""
-    """A literal, or the header of a tuple or message."""
-    part: tuple[int, int] = (0, 0)
-    """Which part, of how many."""
+_OPENING = -1
 
 
 @frozen
 class CompiledRun:
+    protocol: Protocol
+    meanings: Meanings
     execution: Execution
     instructions: tuple[Instruction, ...]
     order: tuple[StepId, ...]
@@ -61,169 +34,135 @@ class CompiledRun:
     def step(self, place: StepId) -> steps.Step:
         return self.execution.instances[place.instance].role.steps[place.step]
 
+    def party(self, place: StepId) -> str:
+        role = self.execution.instances[place.instance].role
+        return role.name if role.is_setup else role.title or role.name
 
-class Translator:
-    """Turns the terms and patterns of one instance into instructions, each distinct one once."""
+    def start_of(self, instance: str) -> StepId | None:
+        return self.causes.get(StepId(instance, _OPENING))
 
-    def __init__(
-        self,
-        signature: Signature,
-        instructions: list[Instruction],
-        key_pairs: dict[tuple[Operation, Term], int],
-        values: Mapping[str, Term],
-    ) -> None:
-        self.place = StepId("", 0)
-        self.variables: dict[str, int] = {}
-        self._signature, self._instructions = signature, instructions
-        self._key_pairs, self._values = key_pairs, values
-        self._emitted: dict[tuple[object, ...], int] = {}
+    def awaited_by(self, place: StepId) -> Iterator[StepId]:
+        """The steps of other instances, or its own entries, that it must wait for."""
+        start = self.start_of(place.instance) if place.step == 0 else None
+        return filter(None, (start, self.causes.get(place)))
 
-    def emit(
-        self, operation: Operation | Plumbing, *inputs: int, data: bytes = b"", part: tuple[int, int] = (0, 0)
-    ) -> int:
-        key = (operation, inputs, data, part)
-        if key not in self._emitted or operation in (Operation.RANDOM, Plumbing.SEND):
-            self._emitted[key] = len(self._instructions)
-            self._instructions.append(Instruction(self.place, operation, inputs, data, part))
-        return self._emitted[key]
+    def sends(self, place: StepId) -> bool:
+        return _sends(self.protocol, self.step(place))
 
-    def term(self, root: Term) -> int:
-        expanded = self._signature.expand(root)
-        slots: dict[Term, int] = {}
-        for term in subterms(expanded):
-            if isinstance(term, Var):
-                slots[term] = self.variables[term.name]
-            elif isinstance(term, Text):
-                slots[term] = self.emit(Plumbing.LITERAL, data=term.value.encode())
-            else:
-                assert isinstance(term, App)
-                slots[term] = self._call(term, [slots[argument] for argument in term.args])
-        return slots[expanded]
+    def receives(self, place: StepId) -> bool:
+        return place in self.causes and self.sends(self.causes[place])
 
-    def match(self, pattern: Pattern, slot: int) -> None:
-        match pattern:
-            case Bind(variable):
-                self.variables[variable] = slot
-            case Equal(term):
-                self.emit(Plumbing.SAME, self.term(term), slot)
-            case Alias(inner, variable):
-                self.match(inner, slot)
-                self.variables[variable] = slot
-            case Shape(symbol, ()):
-                self.match(Equal(App(symbol)), slot)
-            case Shape(symbol, parts):
-                header = code(self._signature, symbol)
-                for index, inner in enumerate(parts):
-                    self.match(inner, self.emit(Plumbing.PART, slot, data=header, part=(index, len(parts))))
+    def bytes_of(self, place: StepId) -> int:
+        return self.meanings.size_of(self.values[place])
 
-    def _call(self, term: App, inputs: list[int]) -> int:
-        if term.symbol == POWER:
-            key = self._key_pair(Operation.DH_KEY, term.args[1], inputs[1])
-            if term.args[0] is GENERATOR:
-                return self.emit(Plumbing.PUBLIC_KEY, key)
-            return self.emit(Operation.DH_EXCHANGE, key, inputs[0])
-        if not inputs:
-            return self.emit(Plumbing.LITERAL, data=code(self._signature, term.symbol))
-        if self._signature.is_transparent(term.symbol):
-            return self.emit(Plumbing.JOIN, *inputs, data=code(self._signature, term.symbol))
-        symbol = self._signature.get(term.symbol)
-        assert symbol
-        meaning = meaning_of(symbol)
-        if meaning.key_pair:
-            inputs[0] = self._key_pair(meaning.key_pair, term.args[0], inputs[0])
-        return self.emit(meaning.operation or Plumbing.PUBLIC_KEY, *inputs)
+    @cached_property
+    def recurring(self) -> frozenset[str]:
+        """The instances that each connection needs anew: sessions, and setups whose work one uses up."""
+        found = {id for id, instance in self.execution.instances.items() if not instance.role.is_setup}
+        while missing := next((each for each in self._needed_anew(found) if each not in found), None):
+            found.add(missing)
+        return frozenset(found)
 
-    def _key_pair(self, operation: Operation, secret: Term, slot: int) -> int:
-        """The first instance to use a private key generates the pair; those it is handed to have it ready."""
-        key = (operation, substitute(secret, self._values))
-        if key not in self._key_pairs:
-            self._key_pairs[key] = self.emit(operation, slot)
-        return self._key_pairs[key]
+    def _needed_anew(self, recurring: set[str]) -> Iterator[str]:
+        for place, cause in self.causes.items():
+            start = self.step(cause)
+            is_used_up = (
+                not start.many if isinstance(start, steps.Start) else isinstance(self.step(place), steps.Take)
+            )
+            if cause.instance in recurring:
+                yield place.instance
+            elif place.instance in recurring and is_used_up:
+                yield cause.instance
+        for key in self._marked_keys(recurring):
+            owners = {each.owner for each in subterms(key) if isinstance(each, Name)}
+            if owners and owners.isdisjoint(recurring):
+                yield max(owners, key=list(self.execution.instances).index)
+
+    def _marked_keys(self, recurring: set[str]) -> Iterator[Term]:
+        """Those that a second connection would find in a store, and stop at."""
+        own = [
+            (self.step(place), self.values.get(place)) for place in self.order if place.instance in recurring
+        ]
+        put = {
+            (s.store, entry.args[0])
+            for s, entry in own
+            if isinstance(s, steps.Put) and isinstance(entry, App)
+        }
+        for step, key in own:
+            if key and (
+                isinstance(step, steps.Unique)
+                or (isinstance(step, steps.Absent) and (step.store, key) in put)
+            ):
+                yield key
 
 
-def translate(signature: Signature, execution: Execution) -> CompiledRun:
+def _sends(protocol: Protocol, step: steps.Step) -> bool:
+    """On the network, or on a channel."""
+    return isinstance(step, steps.Send) or (
+        isinstance(step, steps.Put) and bool(protocol.store(step.store).channel)
+    )
+
+
+def translate(protocol: Protocol, meanings: Meanings, execution: Execution) -> CompiledRun:
     """The execution gives only the schedule: who runs when, and which message or entry each step gets."""
-    run = _RunCompiler(signature, execution)
+    run = _RunCompiler(protocol, meanings, execution)
     values = {}
     for event in execution.events:
         if event.move.action is Action.OPENS:
             run.open(event.move)
         elif event.step and event.move.actor in execution.instances:
-            instance = execution.instances[event.move.actor]
+            instance, value = execution.instances[event.move.actor], event.value
             index = instance.role.steps.index(event.step)
             run.advance(instance, index + 1, event.move)
-            if event.value is not None:
-                values[StepId(instance.id, index)] = event.value
+            if isinstance(event.step, steps.Put) and _sends(protocol, event.step) and isinstance(value, App):
+                value = value.args[1]  # Its address is the transport's business.
+            if value is not None:
+                values[StepId(instance.id, index)] = value
     for instance in execution.instances.values():
         run.advance(instance, instance.position, None)
-    return CompiledRun(execution, tuple(run.instructions), tuple(run.order), run.causes, values)
+    return CompiledRun(
+        protocol, meanings, execution, tuple(run.instructions), tuple(run.order), run.causes, values
+    )
 
 
 class _RunCompiler:
-    def __init__(self, signature: Signature, execution: Execution) -> None:
+    def __init__(self, protocol: Protocol, meanings: Meanings, execution: Execution) -> None:
         self.instructions: list[Instruction] = []
         self.order: list[StepId] = []
         self.causes: dict[StepId, StepId] = {}
-        self._instances = execution.instances
+        self._protocol, self._instances = protocol, execution.instances
         key_pairs: dict[tuple[Operation, Term], int] = {}
+        evaluate = Evaluator(protocol.signature).term
         self._translators = {
-            instance.id: Translator(signature, self.instructions, key_pairs, instance.values)
-            for instance in execution.instances.values()
+            id: Translator(meanings, self.instructions, key_pairs, partial(evaluate, values=instance.values))
+            for id, instance in execution.instances.items()
         }
         self._positions = dict.fromkeys(execution.instances, 0)
         self._handles: dict[str, tuple[StepId, tuple[int, ...]]] = {}
 
     def open(self, move: Move) -> None:
         if move.subject:
-            arguments = self._follow(move.subject, StepId(move.actor, -1))
+            arguments = self._follow(move.subject, StepId(move.actor, _OPENING))
             parameters = self._instances[move.actor].role.parameters
             self._translators[move.actor].variables.update(zip(parameters, arguments, strict=True))
 
     def advance(self, instance: Instance, position: int, move: Move | None) -> None:
         translator = self._translators[instance.id]
         for index in range(self._positions[instance.id], position):
-            translator.place = StepId(instance.id, index)
-            self.order.append(translator.place)
-            self._step(translator, instance.role.steps[index], move)
+            place = translator.place = StepId(instance.id, index)
+            step = instance.role.steps[index]
+            self.order.append(place)
+            handle = "" if not move else move.recipe.name if isinstance(move.recipe, Var) else move.subject
+            made = translator.step(step, self._follow(handle, place) if steps.is_input(step) else ())
+            if _sends(self._protocol, step):
+                made = (*made[:-1], translator.emit(Plumbing.SEND, made[-1]))
+            if isinstance(step, steps.Send | steps.Put | steps.Start):
+                self._handles[handle] = place, made
         self._positions[instance.id] = position
 
     def _follow(self, handle: str, place: StepId) -> tuple[int, ...]:
         self.causes[place], slots = self._handles[handle]
         return slots
-
-    def _step(self, translator: Translator, step: steps.Step, move: Move | None) -> None:
-        """Events and claims are for the provers: an implementation computes nothing for them."""
-        term, place = translator.term, translator.place
-        subject = move.subject if move else ""
-        match step:
-            case steps.New():
-                translator.variables[step.variable] = translator.emit(Operation.RANDOM)
-            case steps.Let():
-                translator.match(step.pattern, term(step.term))
-            case steps.Check():
-                translator.emit(
-                    Plumbing.SAME if step.equal else Plumbing.DIFFERENT, term(step.left), term(step.right)
-                )
-            case steps.Send():
-                self._handles[subject] = place, (translator.emit(Plumbing.SEND, term(step.term)),)
-            case steps.Receive():
-                assert move and isinstance(move.recipe, Var)
-                translator.match(step.pattern, *self._follow(move.recipe.name, place))
-            case steps.Put():
-                self._handles[subject] = place, (term(App(TUPLE, (step.key, step.value))),)
-            case steps.Read() | steps.Take():
-                translator.match(Shape(TUPLE, (step.key, step.value)), *self._follow(subject, place))
-            case steps.Unique() | steps.Absent():
-                term(step.key)
-            case steps.Unmatched():
-                for value in step.values:
-                    term(value)
-            case steps.Start():
-                self._handles[subject] = place, tuple(map(term, step.args))
-            case steps.Begin() | steps.End() | steps.Secret():
-                pass
-            case _:
-                assert_never(step)
 
 
 def execute(program: CompiledRun, primitives: Primitives) -> list[Any]:
@@ -237,31 +176,7 @@ def execute(program: CompiledRun, primitives: Primitives) -> list[Any]:
             raise InputError(
                 f"with real cryptography, {instruction.place.instance} stops at `{step.name}`: {error}",
                 step.location,
-                hint="real signatures and public-key ciphertexts are randomised, so two parties never "
-                "compute the same one",
+                hint="real signatures and public-key ciphertexts are randomised, so two parties never compute "
+                "the same one; `xor` pads to its longer operand; and [function] in cost.toml may not fit",
             ) from None
     return results
-
-
-def execute_one(instruction: Instruction, results: list[Any], primitives: Primitives) -> Any:
-    """`results` are those of the instructions before it."""
-    inputs = [results[slot] for slot in instruction.inputs]
-    match instruction.operation:
-        case Operation() as operation:
-            return primitives[operation](*inputs)
-        case Plumbing.LITERAL:
-            return instruction.data
-        case Plumbing.JOIN:
-            return join(instruction.data, inputs)
-        case Plumbing.PART:
-            index, count = instruction.part
-            return split(instruction.data, count, inputs[0])[index]
-        case Plumbing.PUBLIC_KEY:
-            return inputs[0].public
-        case Plumbing.SEND:
-            return inputs[0]
-        case Plumbing.SAME if not compare_digest(*inputs):
-            raise ValueError("the two sides differ")
-        case Plumbing.DIFFERENT if compare_digest(*inputs):
-            raise ValueError("the two sides are equal")
-    return None

@@ -5,13 +5,15 @@ The time at which a step is done is the longest path to it through the run (the 
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
 
-from n32verify.analyses.cost.operations import Operation, size_of
-from n32verify.analyses.cost.program import CompiledRun, StepId, translate
+from n32verify.analyses.cost.instructions import StepId
+from n32verify.analyses.cost.meanings import Meanings
+from n32verify.analyses.cost.operations import DEFAULT_SCHEME, SCHEMES, Operation
+from n32verify.analyses.cost.program import CompiledRun, translate
 from n32verify.analyses.cost.settings import CostSettings
-from n32verify.checker.trace import Instance
+from n32verify.checker.trace import Execution, Instance
 from n32verify.errors import InputError
 from n32verify.protocol import steps
 from n32verify.protocol.frozen import frozen
@@ -27,11 +29,9 @@ def timeline(program: CompiledRun, durations: Mapping[StepId, float], rtt: float
     done: dict[StepId, float] = {}
     for place in program.order:
         is_setup = program.execution.instances[place.instance].role.is_setup
-        before = StepId(place.instance, place.step - 1)
-        ready = done.get(program.causes.get(before, before) if place.step == 0 else before, -math.inf)
-        if cause := program.causes.get(place):
-            flight = rtt / 2 if isinstance(program.step(place), steps.Receive) else 0
-            ready = max(ready, done[cause] + flight)
+        ready = done.get(StepId(place.instance, place.step - 1), -math.inf)
+        for cause in program.awaited_by(place):
+            ready = max(ready, done[cause] + (rtt / 2 if program.sends(cause) else 0))
         done[place] = ready if is_setup else max(ready, 0.0) + durations.get(place, 0.0)
     return done
 
@@ -76,7 +76,7 @@ class _MilestoneSearch:
         self._signature, self._program = signature, program
         self._instances = program.execution.instances
         self._sessions = [p for p in program.order if not self._instances[p.instance].role.is_setup]
-        self.sends = [place for place in self._sessions if isinstance(program.step(place), steps.Send)]
+        self.sends = [place for place in self._sessions if program.sends(place)]
 
     def journey(self, label: str) -> tuple[StepId | None, StepId | None]:
         """The send that first carries a secret, and the step at which another instance first has it."""
@@ -102,10 +102,10 @@ class _MilestoneSearch:
         """The receiver's last step before it sends or receives again."""
         if not (last := receiver(self._program, send)):
             return None
-        for step in self._instances[last.instance].role.steps[last.step + 1 :]:
-            if isinstance(step, steps.Send | steps.Receive):
+        for step in range(last.step + 1, len(self._instances[last.instance].role.steps)):
+            if self._program.sends(place := StepId(last.instance, step)) or self._program.receives(place):
                 break
-            last = StepId(last.instance, last.step + 1)
+            last = place
         return last
 
     def _binds(self, place: StepId, secret: Term) -> bool:
@@ -128,7 +128,7 @@ class Work:
     operations: Mapping[Operation, int]
     bytes_sent: int
     per_connection: bool = True
-    """False for a setup that serves any number of connections: none of its entries is taken."""
+    """False for a setup that serves any number of connections: no connection uses its work up."""
 
     @property
     def public_key_operations(self) -> int:
@@ -144,7 +144,7 @@ class ServerState:
     reusable: int
     """The entries that it reads, which serve any number of connections."""
     single_use: int
-    """The entries that it takes: it keeps one for each connection to come."""
+    """The entries that it uses up: it keeps one for each connection to come."""
     added: int
     """The entries and keys that each connection leaves behind."""
 
@@ -166,8 +166,10 @@ class ServerState:
 class Tally:
     model: str
     name: str
-    """The model's id, with the run's roles if it has several honest runs."""
+    """The model's id, with the run's roles if it has several honest runs, and its scheme if that is not ECDSA."""
     title: str
+    scheme: str | None
+    """Of its signatures, if it has any."""
     client: Work
     """The party that sends first."""
     server: Work
@@ -190,43 +192,62 @@ class Tally:
         return sum(party.public_key_operations for party in self.parties)
 
 
-def tallies(protocol: Protocol, settings: CostSettings) -> tuple[Tally, ...]:
-    """One for each honest run. InputError if one is incomplete, or a primitive has no concrete meaning."""
+def tallies(
+    protocol: Protocol, settings: CostSettings, schemes: Sequence[str] = (DEFAULT_SCHEME,)
+) -> tuple[Tally, ...]:
+    """One for each honest run, and for each scheme if it signs.
+
+    InputError if a run is incomplete, or a function has no concrete meaning.
+    """
     runs = honest_runs(protocol)
     if fault := honest_run_fault(runs):
         raise InputError(f"`{protocol.id}` cannot be costed, because {fault[1]}")
-    if protocol.has_xor or protocol.channels:
-        what = "`xor`" if protocol.has_xor else "a channel"
-        raise InputError(f"`{protocol.id}` cannot be costed, because it uses {what}")
-    programs = [translate(protocol.signature, run.execution) for run in runs]
+    meanings = Meanings(protocol.signature, settings.stand_ins)
+    programs = (each for run in runs for each in _programs(protocol, meanings, run.execution, schemes))
     return tuple(_tally(protocol, program, settings, len(runs) > 1) for program in programs)
+
+
+def _programs(
+    protocol: Protocol, meanings: Meanings, execution: Execution, schemes: Sequence[str]
+) -> list[CompiledRun]:
+    values = [each.value for each in execution.events if each.value is not None]
+    values += (value for instance in execution.instances.values() for value in instance.values.values())
+    programs = (translate(protocol, meanings.under(scheme, values), execution) for scheme in schemes)
+    return [*filter(_signs, programs)] or [translate(protocol, meanings, execution)]
+
+
+def _signs(program: CompiledRun) -> bool:
+    return any(each.operation is SCHEMES[program.meanings.scheme].sign for each in program.instructions)
 
 
 def _tally(protocol: Protocol, program: CompiledRun, settings: CostSettings, is_one_of_many: bool) -> Tally:
     milestones = find_milestones(protocol.signature, program, settings.request, settings.reply)
     instances = program.execution.instances
     sessions = [instance for instance in instances.values() if not instance.role.is_setup]
-    parties = {work.name: work for work in _works(protocol, program, sessions)}
+    parties = {work.name: work for work in _works(program, sessions)}
     first, second = milestones.first_sent, receiver(program, milestones.first_sent)
-    ends = [_party(instances[place.instance]) for place in (first, second) if place]
+    ends = [program.party(place) for place in (first, second) if place]
     if len(set(ends)) < 2:
         raise InputError(
             f"`{protocol.id}` cannot be costed: no other party receives the first message of its honest run",
             hint="roles with one party name count as one party",
         )
     client, server = parties.pop(ends[0]), parties.pop(ends[1])
-    setups = _works(protocol, program, (each for each in instances.values() if each.role.is_setup))
+    setups = _works(program, (each for each in instances.values() if each.role.is_setup))
     trips = timeline(program, {}, rtt=1)
     roles = ", ".join(instance.role.name for instance in sessions)
+    scheme = program.meanings.scheme if _signs(program) else None
+    details = [roles] * is_one_of_many + [scheme] * (scheme not in (None, DEFAULT_SCHEME))
     return Tally(
         model=protocol.id,
-        name=f"{protocol.id} ({roles})" if is_one_of_many else protocol.id,
+        name=" ".join([protocol.id, *(f"({each})" for each in details)]),
+        scheme=scheme,
         title=protocol.title,
         client=client,
         server=server,
         others=tuple(parties.values()),
         setups=setups,
-        server_state=_state(protocol, program, server),
+        server_state=_state(program, server),
         round_trips_before_request=trips[milestones.request_sent] if milestones.request_sent else None,
         round_trips_to_reply=trips[milestones.reply_opened] if milestones.reply_opened else None,
         program=program,
@@ -234,59 +255,48 @@ def _tally(protocol: Protocol, program: CompiledRun, settings: CostSettings, is_
     )
 
 
-def _party(instance: Instance) -> str:
-    role = instance.role
-    return role.name if role.is_setup else role.title or role.name
-
-
-def _works(protocol: Protocol, program: CompiledRun, instances: Iterable[Instance]) -> tuple[Work, ...]:
-    members: dict[str, list[Instance]] = {}
+def _works(program: CompiledRun, instances: Iterable[Instance]) -> tuple[Work, ...]:
+    members: dict[str, list[str]] = {}
     for instance in instances:
-        members.setdefault(_party(instance), []).append(instance)
-    return tuple(_work(protocol, program, name, group) for name, group in members.items())
+        members.setdefault(program.party(StepId(instance.id, 0)), []).append(instance.id)
+    return tuple(_work(program, name, tuple(ids)) for name, ids in members.items())
 
 
-def _work(protocol: Protocol, program: CompiledRun, name: str, group: list[Instance]) -> Work:
-    ids = tuple(instance.id for instance in group)
+def _work(program: CompiledRun, name: str, ids: tuple[str, ...]) -> Work:
     counts = Counter(each.operation for each in program.instructions if each.place.instance in ids)
-    sent = (program.values[place] for place in _places(program, ids, steps.Send))
-    takes = _places(program, program.execution.instances, steps.Take)
     return Work(
         name=name,
         instances=ids,
         operations={operation: counts[operation] for operation in Operation if counts[operation]},
-        bytes_sent=sum(size_of(protocol.signature, message) for message in sent),
-        per_connection=not group[0].role.is_setup or any(program.causes[t].instance in ids for t in takes),
+        bytes_sent=sum(program.bytes_of(p) for p in program.order if p.instance in ids and program.sends(p)),
+        per_connection=not program.recurring.isdisjoint(ids),
     )
 
 
-def _places(program: CompiledRun, ids: Iterable[str], kind: type[steps.BaseStep]) -> list[StepId]:
-    wanted = set(ids)
-    return [p for p in program.order if p.instance in wanted and isinstance(program.step(p), kind)]
+def _state(program: CompiledRun, server: Work) -> ServerState:
+    size_of, instances = program.meanings.size_of, program.execution.instances
 
-
-def _state(protocol: Protocol, program: CompiledRun, server: Work) -> ServerState:
-    signature, instances = protocol.signature, program.execution.instances
+    def places(kind: type[steps.StoreStep]) -> Iterator[StepId]:
+        own = (each for each in program.order if each.instance in server.instances)
+        return (each for each in own if isinstance(program.step(each), kind))
 
     def entries(puts: Iterable[StepId]) -> int:
-        pairs = [program.values[put] for put in set(puts)]
-        return sum(size_of(signature, part) for pair in pairs if isinstance(pair, App) for part in pair.args)
-
-    def found_by(kind: type[steps.Lookup]) -> set[StepId]:
-        return {program.causes[place] for place in _places(program, server.instances, kind)}
+        pairs = [program.values[put] for put in puts if not program.sends(put)]
+        return sum(size_of(part) for pair in pairs if isinstance(pair, App) for part in pair.args)
 
     credentials = {
         instances[own].values[parameter]
         for own in server.instances
+        if (start := program.start_of(own)) and instances[start.instance].role.is_setup
         for parameter in instances[own].role.parameters
-        if instances[program.causes[StepId(own, -1)].instance].role.is_setup
     }
-    read, taken = found_by(steps.Read), found_by(steps.Take)
-    put = set(_places(program, server.instances, steps.Put))
-    marked = (program.values[place] for place in _places(program, server.instances, steps.Unique))
+    read, taken = ({program.causes[place] for place in places(kind)} for kind in (steps.Read, steps.Take))
+    # An entry that is only read serves one connection too, if that connection marks it as used.
+    used_up = taken | {put for put in read if put.instance in program.recurring}
+    marked = (program.values[place] for place in places(steps.Unique))
     return ServerState(
-        credentials=sum(size_of(signature, value) for value in credentials),
-        reusable=entries(read),
-        single_use=entries(taken),
-        added=entries(put - read - taken) + sum(size_of(signature, key) for key in marked),
+        credentials=sum(map(size_of, credentials)),
+        reusable=entries(read - used_up),
+        single_use=entries(used_up),
+        added=entries(set(places(steps.Put)) - read - taken) + sum(map(size_of, marked)),
     )

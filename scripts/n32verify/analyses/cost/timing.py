@@ -11,19 +11,28 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.util import find_spec
 from operator import add, truediv
 from statistics import median, quantiles
-from typing import Any
+from typing import Any, NamedTuple
 
+from n32verify.analyses.cost.instructions import Instruction, StepId
 from n32verify.analyses.cost.operations import Operation
-from n32verify.analyses.cost.program import Instruction, StepId, execute
+from n32verify.analyses.cost.program import execute
 from n32verify.analyses.cost.settings import Published, Reference, Route
 from n32verify.analyses.cost.tally import Tally, Work, timeline
 from n32verify.errors import InputError
 from n32verify.protocol.frozen import frozen
 
 Clock = Callable[[], int]
-_Call = tuple[Callable[..., Any], list[Any]]
+
+
+class _Call(NamedTuple):
+    function: Callable[..., Any]
+    arguments: list[Any]
+    is_slow: bool = False
+
 
 _COARSEST_TICK_NS = 20_000
+SLOW_ROUNDS = 5
+"""A slow operation is timed in this many rounds, and later rounds repeat those times."""
 AGREEMENT = 0.1
 """Two ratios agree when they differ by at most this share of the published one."""
 
@@ -68,9 +77,9 @@ class TimedRun:
         return [sum(times[index] for index in chosen) for times in self.rounds]
 
     def timelines(self, rtt: float) -> Iterator[dict[StepId, float]]:
-        return (timeline(self.tally.program, self._by_step(times), rtt) for times in self.rounds)
+        return (timeline(self.tally.program, self.by_step(times), rtt) for times in self.rounds)
 
-    def _by_step(self, times: Sequence[float]) -> dict[StepId, float]:
+    def by_step(self, times: Sequence[float]) -> dict[StepId, float]:
         durations: dict[StepId, float] = defaultdict(float)
         for call, duration in zip(self.calls, times, strict=True):
             durations[call.place] += duration
@@ -94,16 +103,20 @@ class Measurement:
         }
 
 
+def require(*packages: str) -> None:
+    if missing := next((each for each in packages if not find_spec(each)), None):
+        raise InputError(
+            f"measuring needs the `{missing}` package, which is not installed",
+            hint='it is in the `cost` extra: in a clone, pip install ".[cost]"',
+        )
+
+
 def measure(tallies: Sequence[Tally], rounds: int, clock: Clock | None = None) -> Measurement:
     """Executes each run once, and then repeats the calls that it made, with the same arguments.
 
     Each round takes the runs in turn, so that a change in the machine's load falls on all of them alike.
     """
-    if not find_spec("cryptography"):
-        raise InputError(
-            "measuring needs the `cryptography` package, which is not installed",
-            hint="it is the `cost` extra: pip install cryptography",
-        )
+    require("cryptography")
     from n32verify.analyses.cost.primitives import primitives
 
     functions = primitives()
@@ -118,7 +131,10 @@ def measure(tallies: Sequence[Tally], rounds: int, clock: Clock | None = None) -
         ]
         instructions.append(tuple(each for each, _ in made))
         calls.append(
-            [(functions[operation], [results[slot] for slot in each.inputs]) for each, operation in made]
+            [
+                _Call(functions[operation], [results[slot] for slot in each.inputs], operation.is_slow)
+                for each, operation in made
+            ]
         )
     clock = clock or _best_clock()
     samples = _sample(calls, rounds, clock)
@@ -126,7 +142,7 @@ def measure(tallies: Sequence[Tally], rounds: int, clock: Clock | None = None) -
         runs=tuple(map(TimedRun, tallies, instructions, samples)),
         rounds=rounds,
         clock="thread CPU time" if clock is time.thread_time_ns else "elapsed time",
-        platform=_platform(),
+        platform=platform_text(),
     )
 
 
@@ -143,16 +159,21 @@ def _best_clock() -> Clock:
 
 
 def _sample(runs: list[list[_Call]], rounds: int, clock: Clock) -> list[tuple[tuple[float, ...], ...]]:
-    idle: list[_Call] = [(lambda *_: None, [b"", b""])] * 9
+    idle = [_Call(lambda *_: None, [b"", b""])] * 9
     samples: list[list[tuple[float, ...]]] = [[] for _ in runs]
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        for _ in range(rounds):
+        for number in range(rounds):
             overhead = median(_nanoseconds(idle, clock))
             for calls, kept in zip(runs, samples, strict=True):
-                _nanoseconds(calls, clock)  # Warms the caches, so that the order of the runs does not matter.
-                kept.append(tuple(max(0, each - overhead) / 1000 for each in _nanoseconds(calls, clock)))
+                quick = [call for call in calls if not call.is_slow]
+                _nanoseconds(quick, clock)  # Warms the caches, so that the order of the runs does not matter.
+                timed = _nanoseconds(calls if number < SLOW_ROUNDS else quick, clock)
+                times = [max(0, each - overhead) / 1000 for each in timed]
+                for index in (i for i, call in enumerate(calls) if call.is_slow and number >= SLOW_ROUNDS):
+                    times.insert(index, kept[number % SLOW_ROUNDS][index])
+                kept.append(tuple(times))
     finally:
         if was_collecting:
             gc.enable()
@@ -161,14 +182,14 @@ def _sample(runs: list[list[_Call]], rounds: int, clock: Clock) -> list[tuple[tu
 
 def _nanoseconds(calls: list[_Call], clock: Clock) -> list[int]:
     times = []
-    for function, arguments in calls:
+    for function, arguments, _ in calls:
         start = clock()
         function(*arguments)
         times.append(clock() - start)
     return times
 
 
-def _platform() -> str:
+def platform_text() -> str:
     from cryptography import __version__
     from cryptography.hazmat.backends.openssl import backend
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from n32verify.analyses.cost.program import StepId
+from n32verify.analyses.cost.instructions import StepId
 from n32verify.analyses.cost.settings import Route
 from n32verify.analyses.cost.tally import Work
 from n32verify.analyses.cost.timing import Comparison, Measurement, Quartiles, TimedRun

@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from n32verify.analyses.cost.instructions import StepId
 from n32verify.analyses.cost.operations import Operation
-from n32verify.analyses.cost.program import StepId
 from n32verify.analyses.cost.settings import Route
 from n32verify.analyses.cost.tally import Work
 from n32verify.analyses.cost.timing import Comparison, Measurement, Quartiles, TimedRun
