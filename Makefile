@@ -6,8 +6,9 @@ BIN := $(VENV)/bin
 N32VERIFY := $(BIN)/n32verify
 OPTIONS := full psk-only psk-dhe 0rtt 0rtt-fs
 
-# Stamps: what a run needs, and what development needs beside it.
+# Stamps: what a run needs, and what measuring and development need beside it.
 RUN := $(VENV)/run.installed
+COST := $(VENV)/cost.installed
 DEV := $(VENV)/dev.installed
 
 .DEFAULT_GOAL := help
@@ -45,9 +46,11 @@ report: $(RUN) ## Build the whole report from expected/, and refresh reports/res
 dossier: $(RUN) ## Write the dossier of the five options, to attach and to cite
 	@$(N32VERIFY) dossier $(OPTIONS) $(ARGS)
 
-cost: $(RUN) ## Measure the five options with real cryptography
-	@$(BIN)/python -c 'import cryptography' 2>/dev/null || $(INSTALL) -c requirements/dev.txt cryptography
+cost: $(COST) ## Measure the five options with real cryptography
 	@$(N32VERIFY) cost $(ARGS)
+
+simulate: $(COST) ## Run the five options under load and over modelled routes, beside the papers' figures
+	@$(N32VERIFY) simulate $(ARGS)
 
 doctor: $(RUN) ## Check the provers, and say how to install them
 	@$(N32VERIFY) doctor $(ARGS)
@@ -86,6 +89,10 @@ $(RUN): requirements/run.txt
 	@$(INSTALL) -r requirements/run.txt
 	@test -x $(N32VERIFY) || $(INSTALL) --no-deps --no-build-isolation --editable .
 	@$(BIN)/python -m compileall -q scripts
+	@touch $@
+
+$(COST): requirements/dev.txt $(RUN)
+	@$(INSTALL) -c requirements/dev.txt cryptography pqcrypto simpy
 	@touch $@
 
 $(DEV): requirements/dev.txt $(RUN)

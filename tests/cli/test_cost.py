@@ -27,6 +27,18 @@ def test_the_five_options_by_default(suite, tmp_path, capsys):
     assert "Beside Table 5" in capsys.readouterr().out
 
 
+def test_only_a_run_that_signs_gets_a_row_for_each_scheme(suite, tmp_path):
+    pytest.importorskip("cryptography")
+    schemes = ("--signature", "ECDSA", "--signature", "ml-dsa-44")
+    assert run("full", "pq-resumption", *schemes, "--suite", suite.root, "--out", tmp_path) == 0
+    runs = json.loads((tmp_path / "cost.json").read_text("utf-8"))["runs"]
+    assert [(each["name"], each["signature"]) for each in runs] == [
+        ("full", "ecdsa"),
+        ("full (ml-dsa-44)", "ml-dsa-44"),
+        ("pq-resumption", None),
+    ]
+
+
 def test_a_description_by_path_stays_text(tmp_path, capsys):
     pytest.importorskip("cryptography")
     path = tmp_path / "a&b[red].handshake"
@@ -45,6 +57,7 @@ def test_a_description_by_path_stays_text(tmp_path, capsys):
         (["--rtt", "-1"], "--rtt must be"),
         (["--rtt", "nan"], "--rtt must be"),
         (["--rounds", "1"], "--rounds must be"),
+        (["--signature", "falcon"], "choose from ecdsa, ml-dsa-44, rsa, slh-dsa"),
         (["psk-dh"], "did you mean `psk-dhe`"),
     ],
 )

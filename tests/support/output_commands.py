@@ -11,6 +11,7 @@ _ARGUMENTS = {
     "threats": ("badge", "--jobs", "1"),
     "mutate": ("badge", "--jobs", "1"),
     "cost": ("badge", "--rounds", "5"),
+    "simulate": ("badge", "--only", "network", "--rtt", "10"),
 }
 RUNS = tuple(_ARGUMENTS)
 WRITERS = (*RUNS, "report", "generate", "dossier")
@@ -19,6 +20,7 @@ MAIN_FILE = {
     "threats": "threats.html",
     "mutate": "mutants.html",
     "cost": "cost.html",
+    "simulate": "simulation.html",
     "report": "index.html",
     "generate": "badge/no-leak.pv",
     "dossier": "dossier.html",
@@ -26,6 +28,6 @@ MAIN_FILE = {
 
 
 def run(name, *more):
-    if name == "cost" and not find_spec("cryptography"):
+    if name in ("cost", "simulate") and not find_spec("cryptography"):
         pytest.skip("cryptography is not installed")
     return command(name, *_ARGUMENTS.get(name, ()), *more)

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING
 from n32verify.analyses.cell_status import SuiteResults
 from n32verify.analyses.conditions import Lineage, derive_conditions
 from n32verify.analyses.decisions import decision_table, read_choices
-from n32verify.analyses.ledger import Paper, judge_claim, read_papers
+from n32verify.analyses.ledger import Paper, judge_claim, performance_ledger, read_papers
 from n32verify.analyses.opening import opening
 from n32verify.analyses.outcome import Details, ModelDetails, Outcome
+from n32verify.analyses.performance_claims import read_figures
 from n32verify.analyses.requirements import Requirements, read_requirements, requirements_table
 from n32verify.analyses.variants import OutsideVariants, cells_of, outside_variants, variant_of
 from n32verify.cache import remember
@@ -56,6 +57,7 @@ def with_details(outcome: Outcome, suite: Suite, analyses: RecordedAnalyses | No
     analyses = analyses or recorded_analyses(outcome, suite)
     # A report from `expected/` alone names no folder of this machine.
     flags = suite_arguments(suite) if outcome.results else ()
+    figures = read_figures(suite.root) if any(each.performance for each in cited) else None
     details = Details(
         lemmas=suite.lemmas,
         opening=opening(suite, papers, results),
@@ -68,6 +70,8 @@ def with_details(outcome: Outcome, suite: Suite, analyses: RecordedAnalyses | No
             (each, tuple(judge_claim(claim, results.verdict, results.has_attack) for claim in each.claims))
             for each in cited
         ),
+        figures=figures,
+        performance=performance_ledger(cited, figures),
         decisions=decision_table(suite, choices, results) if choices else None,
         cited=results,
         threats=analyses.threats,

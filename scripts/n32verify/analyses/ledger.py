@@ -3,6 +3,13 @@
 from collections.abc import Callable, Iterable
 from enum import StrEnum
 
+from n32verify.analyses.performance_claims import (
+    Figures,
+    PerformanceClaim,
+    PerformanceEntry,
+    check_claim,
+    judge_performance,
+)
 from n32verify.errors import suggestion
 from n32verify.language.suite import Suite
 from n32verify.language.toml_file import Document, Key, Table, TomlFile
@@ -33,7 +40,8 @@ class _ClaimTable(Table, frozen=True):
 class _PaperFile(Document, frozen=True):
     paper: str
     citation: str
-    claim: tuple[_ClaimTable, ...]
+    claim: tuple[_ClaimTable, ...] = ()
+    performance: tuple[PerformanceClaim, ...] = ()
 
 
 @frozen
@@ -71,6 +79,7 @@ class Paper:
     name: str
     citation: str
     claims: tuple[PublishedClaim, ...]
+    performance: tuple[PerformanceClaim, ...] = ()
 
 
 class ClaimStatus(StrEnum):
@@ -118,12 +127,25 @@ def judge_claim(
     return LedgerEntry(claim, ClaimStatus.CONFIRMED_WITHIN_BOUND if is_bounded else ClaimStatus.CONFIRMED)
 
 
+def performance_ledger(
+    papers: Iterable[Paper], figures: Figures | None
+) -> dict[str, tuple[PerformanceEntry, ...]]:
+    """By paper."""
+    return {
+        paper.name: tuple(judge_performance(each, figures) for each in paper.performance)
+        for paper in papers
+        if paper.performance
+    }
+
+
 def read_papers(suite: Suite) -> tuple[Paper, ...]:
     papers = []
     for file in map(TomlFile.read, sorted((suite.root / CLAIMS_FOLDER).glob("*.toml"))):
         stated = file.decode(_PaperFile)
         claims = (_claim(each, file, suite, "claim", number) for number, each in enumerate(stated.claim))
-        papers.append(Paper(stated.paper, stated.citation, tuple(claims)))
+        for number, each in enumerate(stated.performance):
+            check_claim(each, file, "performance", number)
+        papers.append(Paper(stated.paper, stated.citation, tuple(claims), stated.performance))
     return tuple(papers)
 
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from n32verify.analyses.ledger import Ledger
     from n32verify.analyses.mutation.gating import Mutants
     from n32verify.analyses.opening import Opening
+    from n32verify.analyses.performance_claims import Figures, PerformanceEntry
     from n32verify.analyses.requirements import RequirementsTable
     from n32verify.analyses.threats.frontier import Threats
     from n32verify.analyses.variants import OutsideVariants
@@ -75,6 +76,9 @@ class Details:
     outside: "OutsideVariants"
     requirements: "RequirementsTable | None"
     ledger: "Ledger"
+    figures: "Figures | None"
+    """The recorded ones, which the ledger's performance claims are judged by."""
+    performance: Mapping[str, tuple["PerformanceEntry", ...]]
     decisions: "DecisionTable | None"
     cited: SuiteResults
     """The verdicts behind the findings, the conditions, the ledger and the decision table."""

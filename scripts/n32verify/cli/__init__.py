@@ -19,6 +19,7 @@ from n32verify.cli.lsp import lsp
 from n32verify.cli.options import HELP_WORDS
 from n32verify.cli.report import report
 from n32verify.cli.reporting import withdraw_by_arguments
+from n32verify.cli.simulate import simulate
 from n32verify.cli.verify import accept, verify
 from n32verify.errors import InputError
 from n32verify.version import __version__
@@ -31,7 +32,7 @@ _ABOUT = """Describe a handshake once, and verify it with {prover_list} and an e
 Exit status: 0 all as expected; 1 a mismatch; 2 bad input; 3 an engine failed, gave up, or was required and is
 missing.
 """
-_COMMANDS = (verify, accept, generate, doctor, report, init, threats, mutate, cost, dossier, lsp)
+_COMMANDS = (verify, accept, generate, doctor, report, init, threats, mutate, cost, simulate, dossier, lsp)
 
 app = click.version_option(__version__, message="n32verify %(version)s", help="Show the version.")(
     Program(commands=[command(each, HELP_WORDS) for each in _COMMANDS], help=_ABOUT.format_map(HELP_WORDS))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from n32verify.cli.commands import Argument, Option
 from n32verify.engines.registry import EMBEDDED, PROVER_NAMES, PROVER_SUFFIXES, PROVER_TITLES, PROVERS
-from n32verify.errors import InputError
+from n32verify.errors import InputError, suggestion
 from n32verify.protocol.frozen import frozen
 
 if TYPE_CHECKING:
@@ -214,3 +214,14 @@ def _bytes(size: str) -> int:
     if not parts:
         raise InputError(f"`{size}` is not a size", hint="give `--memory` a size such as 4G or 500M")
     return int(float(parts[1]) * _UNITS[parts[2] or "G"])
+
+
+def check_range(flag: str, value: int, least: int, most: int) -> None:
+    if not least <= value <= most:
+        raise InputError(f"{flag} must be from {least} to {most}, not {value}")
+
+
+def check_choices(flag: str, given: Sequence[str] | None, known: Collection[str]) -> None:
+    for each in given or ():
+        if each not in known:
+            raise InputError(f"{flag} cannot be `{each}`", hint=suggestion(each, known))

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from n32verify.cli.options import LATEST, PUBLISHED, out_folder
 from n32verify.errors import InputError
-from n32verify.output.reports import COST, MUTANTS, SITE, THREATS, ReportKind
+from n32verify.output.reports import COST, MUTANTS, SIMULATION, SITE, THREATS, ReportKind
 from n32verify.protocol.frozen import frozen
 
 if TYPE_CHECKING:
     from n32verify.gate.selection import Selection
 
-_KINDS = {"verify": SITE, "threats": THREATS, "mutate": MUTANTS, "cost": COST}
+_KINDS = {"verify": SITE, "threats": THREATS, "mutate": MUTANTS, "cost": COST, "simulate": SIMULATION}
 
 
 @frozen

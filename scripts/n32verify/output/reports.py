@@ -22,7 +22,7 @@ class ReportKind:
     page: str
     """The one to open."""
     data: tuple[str, ...]
-    recognise: Recogniser
+    recognise: Recogniser = lambda _: ()
     logs: str = ""
     """Each command has its own folder of logs, so that none removes those of another that is running."""
 
@@ -61,6 +61,7 @@ MUTANTS = ReportKind(
     "mutants", "mutants.html", ("mutants.json",), partial(legacy.analysis_files, "mutants"), "logs/mutants"
 )
 COST = ReportKind("cost", "cost.html", ("cost.json",), legacy.cost_files)
+SIMULATION = ReportKind("simulation", "simulation.html", ("simulation.json",))
 
 
 def safe_path(*names: str) -> str:

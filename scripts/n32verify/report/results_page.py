@@ -146,6 +146,14 @@ class _Page:
                 escaped(f"Refuted: {claim.says} ({claim.id}, {claim.where}) {claim.note}".strip())
                 for claim in (entry.claim for entry in entries if entry.status is ClaimStatus.REFUTED)
             )
+            if measured := self._site.details.performance.get(paper.name):
+                yield "On performance, by the figures of one recorded run:"
+                yield bullets(
+                    escaped(
+                        f"{capitalised(each.status)}: {each.claim.says} ({each.claim.id}, {each.claim.where})"
+                    )
+                    for each in measured
+                )
 
 
 def _anchor(cell: Cell) -> str:

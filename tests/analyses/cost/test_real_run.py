@@ -5,12 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from n32verify.analyses.cost import timing
-from n32verify.analyses.cost.operations import Operation, join, split
-from n32verify.analyses.cost.program import Instruction, Plumbing, execute
+from n32verify.analyses.cost.encoding import join, parts_of, split
+from n32verify.analyses.cost.instructions import Instruction, Plumbing
+from n32verify.analyses.cost.operations import SCHEMES, Operation
+from n32verify.analyses.cost.program import execute
 from n32verify.analyses.cost.settings import read_settings
+from n32verify.analyses.cost.tally import tallies
 from n32verify.analyses.cost.timing import compare
 from n32verify.errors import InputError
-from support.cost_models import description, tally_of
+from support.cost_models import description, tally_of, with_settings
 
 primitives = pytest.importorskip("n32verify.analyses.cost.primitives", exc_type=ImportError).primitives
 
@@ -25,11 +28,18 @@ def sends(program):
     return [index for index, each in enumerate(program.instructions) if each.operation is Plumbing.SEND]
 
 
-@pytest.mark.parametrize("model", [*OPTIONS, ENCRYPTION, KEM], ids=[*OPTIONS, "encryption", "kem"])
+@pytest.mark.parametrize("model", [ENCRYPTION, KEM], ids=["encryption", "kem"])
 def test_the_counted_bytes_are_those_really_sent(suite, model):
-    if model is KEM:
-        pytest.importorskip("cryptography.hazmat.primitives.asymmetric.mlkem")
-    tally = tally_of(suite, model)
+    check_sizes(tally_of(suite, model))
+
+
+def test_every_shipped_model_runs_and_sends_the_counted_bytes(suite):
+    for model in suite.model_ids:
+        for tally in tallies(suite.load(model).protocol, read_settings(suite)):
+            check_sizes(tally)
+
+
+def check_sizes(tally):
     results = execute(tally.program, primitives())
     for work in (*tally.parties, *tally.setups):
         own = (
@@ -84,10 +94,95 @@ def test_signatures_and_macs_are_really_checked(suite, model, operation, where):
 @given(st.binary(max_size=2), st.lists(st.binary(max_size=300), min_size=1, max_size=5))
 def test_tuples_come_apart_only_at_their_own_length(header, parts):
     data = join(header, parts)
-    assert split(header, len(parts), data) == tuple(parts)
+    assert split(header, len(parts), data) == parts
     for count in (len(parts) - 1, len(parts) + 1):
         with pytest.raises(ValueError, match="shape"):
             split(header, count, data)
+
+
+@pytest.mark.parametrize("header", [b"", b"\x80\x01"])
+@pytest.mark.parametrize("size", [0, 1, 32_767, 32_768, 70_000])
+def test_bytes_come_apart_without_knowing_their_shape(header, size):
+    assert parts_of(join(header, [bytes(size), b"x"])) == [bytes(size), b"x"]
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_each_scheme_signs_and_refuses_another_text(suite, scheme):
+    (tally,) = tallies(suite.load("full").protocol, read_settings(suite), [scheme])
+    check_sizes(tally)
+    own = SCHEMES[scheme]
+    assert (tally.client.operations[own.sign], tally.client.operations[own.verify]) == (1, 2)
+    assert tally.client.bytes_sent - own.key_bytes - 2 * own.signature_bytes in (262, 266)
+    functions = primitives()
+    sign = functions[own.sign]
+    functions[own.sign] = lambda key, data: sign(key, data + b"!")
+    with pytest.raises(InputError, match="the signature does not verify"):
+        execute(tally.program, functions)
+
+
+def test_a_key_that_decrypts_stays_on_the_curve(suite):
+    (tally,) = tallies(suite.load("ssl-aka").protocol, read_settings(suite), ["ml-dsa-44"])
+    check_sizes(tally)
+    assert {Operation.DECRYPT, Operation.ML_DSA_VERIFY} <= tally.server.operations.keys()
+
+
+def test_a_slow_operation_is_timed_in_five_rounds(suite, monkeypatch):
+    functions, calls = primitives(), []
+    key = functions[Operation.RSA_KEY](b"")
+    functions[Operation.RSA_KEY] = lambda secret: calls.append(secret) or key
+    monkeypatch.setattr("n32verify.analyses.cost.primitives.primitives", lambda: functions)
+    (run,) = timing.measure(tallies(suite.load("full").protocol, read_settings(suite), ["rsa"]), 8).runs
+    slow = [index for index, call in enumerate(run.calls) if call.operation is Operation.RSA_KEY]
+    assert len(calls) == len(slow) * (1 + 5)
+    assert all(run.rounds[7][index] == run.rounds[2][index] for index in slow)
+    assert {len(times) for times in run.rounds} == {len(run.calls)}
+
+
+FUNCTIONS = """format = 1
+[function]
+senc = { primitive = "seal", arguments = [2, 1] }
+sdec = { primitive = "open", arguments = [2, 1] }
+puf = { bytes = 5 }
+left = { primitive = "hmac", bytes = 8 }
+right = { primitive = "hmac", bytes = 8 }
+"""
+DECLARED = """function senc(m, k)
+destructor sdec(senc(m, k), k) = m
+function puf(x)
+function left(k, a, b)
+function right(k, a, b)
+function prf(k, x)"""
+
+
+def test_functions_stand_for_what_the_settings_say(tmp_path):
+    text = description(
+        'send senc(AppData1, key), puf(key), left(key, "a", "b"), prf(key, "a")',
+        "receive box, puf(key), tag, _\n  request = sdec(box, key)\n"
+        '  check apart: tag != right(key, "a", "b")',
+        DECLARED,
+    )
+    tally = tally_of(with_settings(tmp_path, FUNCTIONS), text)
+    check_sizes(tally)
+    assert tally.client.bytes_sent == (2 + 48) + (2 + 5) + (2 + 8) + (2 + 32)
+    assert tally.client.operations == {Operation.RANDOM: 1, Operation.HMAC: 2, Operation.SEAL: 1}
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("{}", "needs a `primitive`, or its size"),
+        ('{ primitive = "hmak" }', "did you mean `hmac`"),
+        ("{ bytes = 0 }", "`bytes` must be a whole number from 1"),
+        ('{ primitive = "seal", bytes = 4 }', "has a size of its own"),
+        ('{ primitive = "seal" }', "needs a key and a text"),
+        ('{ primitive = "open" }', "is a destructor"),
+        ('{ primitive = "hash", arguments = [2] }', "has no argument 2"),
+    ],
+)
+def test_a_meaning_that_does_not_fit_is_named(tmp_path, entry, message):
+    own = with_settings(tmp_path, f"format = 1\n[function]\npuf = {entry}\n")
+    with pytest.raises(InputError, match=message):
+        tally_of(own, description("send puf(key)", "receive _", "function puf(x)"))
 
 
 @pytest.fixture

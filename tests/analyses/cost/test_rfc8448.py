@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from n32verify.analyses.cost.program import Plumbing, Translator, execute_one
+from n32verify.analyses.cost.instructions import Plumbing, Translator, execute_one
+from n32verify.analyses.cost.meanings import Meanings
 from n32verify.language.suite import Suite
 from n32verify.protocol.steps import Let
 
@@ -57,7 +58,7 @@ INPUTS = MESSAGES | {"client_private", "server_private", "ticket_nonce"}
 def evaluate(signature, term, values, functions):
     """The bytes of one term, which may use macros, with these bytes for its variables."""
     instructions, results = [], []
-    translator = Translator(signature, instructions, {}, {})
+    translator = Translator(Meanings(signature), instructions)
     translator.variables = {
         name: translator.emit(Plumbing.LITERAL, data=data) for name, data in values.items()
     }

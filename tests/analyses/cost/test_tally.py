@@ -31,6 +31,23 @@ def test_ticket_issue_is_apart_and_recurs(suite):
     assert tally.server_state == ServerState(credentials=0, reusable=0, single_use=32 + 3 * 34, added=0)
 
 
+def test_a_ticket_that_is_marked_as_used_recurs_too(suite):
+    marked, reusable = (tally_of(suite, f"0rtt-fs/{each}") for each in ("racy-cache", "algorithm-7"))
+    assert (marked.server_state.single_use, reusable.server_state.single_use) == (134, 0)
+    assert "issuer#1" in marked.program.recurring - reusable.program.recurring
+
+
+def test_a_channel_carries_messages_and_keeps_no_state(suite):
+    text = description(
+        'send request on core["a long address"]: AppData1',
+        "receive request on core: request\n  new AppData2\n  secret AppData2\n  send reply on core: AppData2",
+        "channel core: confidential",
+    ).replace("role server", "  receive reply on core: reply\nrole server")
+    tally = tally_of(suite, text)
+    assert (tally.client.bytes_sent, tally.server.bytes_sent, tally.round_trips_to_reply) == (32, 32, 1)
+    assert tally.server_state == ServerState(credentials=32, reusable=0, single_use=0, added=0)
+
+
 def test_certificates_are_made_once(suite):
     tally = tally_of(suite, "full")
     assert not any(work.per_connection for work in tally.setups)

@@ -134,7 +134,10 @@ def _curve_key(secret: bytes) -> KeyPair:
 
 
 def _point(data: bytes) -> ec.EllipticCurvePublicKey:
-    return ec.EllipticCurvePublicKey.from_encoded_point(_CURVE, data)
+    try:
+        return ec.EllipticCurvePublicKey.from_encoded_point(_CURVE, data)
+    except ValueError:
+        raise ValueError("the bytes are no point of P-256") from None
 
 
 def _sign(key: KeyPair, data: bytes) -> Any:

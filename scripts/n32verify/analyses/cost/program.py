@@ -176,7 +176,7 @@ def execute(program: CompiledRun, primitives: Primitives) -> list[Any]:
             raise InputError(
                 f"with real cryptography, {instruction.place.instance} stops at `{step.name}`: {error}",
                 step.location,
-                hint="real signatures and public-key ciphertexts are randomised, so two parties never compute "
-                "the same one; `xor` pads to its longer operand; and [function] in cost.toml may not fit",
+                hint="real signatures and public-key ciphertexts are randomised, so two parties never "
+                "compute the same one, and `xor` pads to its longer operand",
             ) from None
     return results

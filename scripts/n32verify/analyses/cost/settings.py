@@ -1,4 +1,4 @@
-"""`lemmas/papers/cost.toml`: the default models, the routes, what functions stand for, and published figures."""
+"""`lemmas/papers/cost.toml`: default models, routes, what functions stand for, and published figures."""
 
 import math
 from pathlib import Path
@@ -29,6 +29,19 @@ class Route(NamedTuple):
     """Percent of the packets."""
     bandwidth: float | None = None
     """Each way, in kbit/s."""
+
+    @property
+    def is_random(self) -> bool:
+        return bool(self.jitter or self.loss)
+
+    @property
+    def conditions(self) -> str:
+        more = {"{:g} ms of jitter": self.jitter, "{:g}% loss": self.loss, "{:g} kbit/s": self.bandwidth}
+        return ", ".join([f"a round trip of {self.rtt:g} ms", *(k.format(v) for k, v in more.items() if v)])
+
+    @property
+    def name(self) -> str:
+        return self.title or self.conditions
 
 
 ROUTE_RANGES = {

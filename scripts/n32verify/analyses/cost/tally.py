@@ -166,7 +166,7 @@ class ServerState:
 class Tally:
     model: str
     name: str
-    """The model's id, with the run's roles if it has several honest runs, and its scheme if that is not ECDSA."""
+    """The model's id, with the run's roles if it has several, and its scheme if that is not ECDSA."""
     title: str
     scheme: str | None
     """Of its signatures, if it has any."""

@@ -4,6 +4,7 @@ Nothing that the interpreter does between the calls is timed.
 """
 
 import gc
+import os
 import platform
 import time
 from collections import defaultdict
@@ -194,7 +195,7 @@ def platform_text() -> str:
     from cryptography.hazmat.backends.openssl import backend
 
     library = " ".join(backend.openssl_version_text().split()[:2])
-    machine = f"{platform.system()} {platform.machine()}"
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
     return f"cryptography {__version__}, {library}, Python {platform.python_version()}, {machine}"
 
 

@@ -5,7 +5,8 @@ import socket
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import reduce
-from typing import Any, BinaryIO
+from io import BufferedIOBase
+from typing import Any
 
 import msgspec
 
@@ -73,15 +74,21 @@ def perform(
 
 
 class _Attacker:
-    def __init__(self, wire: BinaryIO | Any, meanings: Meanings, execution: Execution) -> None:
+    def __init__(self, wire: BufferedIOBase, meanings: Meanings, execution: Execution) -> None:
         self._wire, self._meanings, self._names = wire, meanings, execution.knowledge
+        self._instances = execution.instances
         self._origins: dict[str, Origin] = {}
         self._known: dict[str, bytes | None] = {}
         self._primitives = primitives()
+        # One for all recipes: a signature that it makes twice would differ.
+        self._instructions, self._results = list[Instruction](), list[Any]()
+        self._translator = Translator(meanings, self._instructions)
         self.shown: list[bytes] = []
 
     def move(self, event: Event) -> None:
         move, step = event.move, event.step.name if event.step else ""
+        if move.action is Action.OPENS:
+            step = self._instances[move.actor].role.written_name
         if move.action is Action.REVEALS:
             self.shown.append(self._build(move.recipe))
         elif move.action is Action.STEALS:
@@ -118,24 +125,23 @@ class _Attacker:
             self._known[handle] = self._fetch(handle) if handle in self._names else os.urandom(SECRET_BYTES)
         if (value := self._known[handle]) is None:
             actor, step = self._origins[handle]
-            raise _Ended(Staging.FAILS, f"{actor} has no `{step}`, whose message the attack needs")
+            raise _Ended(Staging.IMPOSSIBLE, f"{actor} has no `{step}`, whose message the attack needs")
         return value
 
     def _build(self, recipe: Term | None) -> bytes:
         assert recipe
-        instructions, results = list[Instruction](), list[Any]()
-        translator = Translator(self._meanings, instructions)
+        translator, results = self._translator, self._results
         for handle in variables(recipe):
             translator.variables[handle] = translator.emit(Plumbing.LITERAL, data=self._value(handle))
-        slot = self._compile(translator, recipe)
+        slot = self._compile(recipe)
         try:
-            for instruction in instructions:
+            for instruction in self._instructions[len(results) :]:
                 results.append(execute_one(instruction, results, self._primitives))
         except ValueError as error:
             raise _Ended(Staging.FAILS, f"the attacker's recipe fails: {error}") from None
         return bytes(results[slot])
 
-    def _compile(self, translator: Translator, recipe: Term) -> int:
+    def _compile(self, recipe: Term) -> int:
         signature, recipe = self._meanings.signature, rewrite(recipe, _factor_by_factor)
         for call in (each for each in subterms(recipe) if isinstance(each, App)):
             symbol = signature.get(call.symbol)
@@ -150,7 +156,7 @@ class _Attacker:
             if symbol and symbol.arity != len(call.args):
                 raise _Ended(Staging.IMPOSSIBLE, f"`{symbol.name}` has other parameters here")
         try:
-            return translator.term(recipe)
+            return self._translator.term(recipe)
         except InputError as error:
             raise _Ended(Staging.IMPOSSIBLE, error.message) from None
 

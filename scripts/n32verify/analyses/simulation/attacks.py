@@ -18,7 +18,7 @@ from n32verify.runner.results import Cell
 def stage_attacks(
     suite: Suite, models: Sequence[Model], settings: CostSettings, host: Host, progress: Callable[[str], None]
 ) -> Attacks:
-    staged, left_out = [], {}
+    staged, left_out = list[StagedAttack](), {}
     for model in models:
         progress(f"the attacks on {model.id}")
         if not suite.holds(model) or read_record(suite.root, model.id) is None:
@@ -54,7 +54,7 @@ def _relatives(suite: Suite, model: Model, settings: CostSettings) -> list[Model
 
 
 def _twins(suite: Suite, cell: Cell, attack: Attack, relatives: Sequence[Model]) -> Iterator[Problem]:
-    """Those in which the property is recorded to hold, under a scenario that gives this attacker all it uses."""
+    """Those in which the property is recorded to hold, under a scenario that allows this attack."""
     needs = variant_attack(cell, attack)
     for relative in relatives:
         record = read_record(suite.root, relative.id)

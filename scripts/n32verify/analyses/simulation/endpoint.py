@@ -1,4 +1,4 @@
-"""Runs instances of roles step by step on real bytes, with real stores. `cost`'s compiler makes their code."""
+"""Runs instances of roles step by step on real bytes, with real stores. Their code is `cost`'s."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -73,8 +73,8 @@ class Endpoint:
     def step(self, session: Session, given: Values | None = None, origin: object = None) -> Values:
         """Runs the session's next step, or raises Refused.
 
-        `origin` marks the entry that a `put` makes, and names the one that a lookup prefers among those that fit.
-        `given` is what a step receives. With it, a store step stands for a channel, and leaves the store alone.
+        `origin` marks the entry that a `put` makes, and names the one that a lookup prefers, if it fits.
+        `given` is what a step receives. With it, a store step is a channel's, and leaves the store alone.
         """
         code = session.script[session.position]
         step = code.step

@@ -21,8 +21,8 @@ class LoadTest:
         self._tally, self._client, self._server = tally, client, server
         self._schedule = Schedule.of(tally)
         self._kits = kits(self._schedule, primitives())
-        server.start(Server, self._schedule, tally.milestones.request_opened)
-        client.start(Client, self._schedule, tally.milestones.request_opened, server.call(Server.listen))
+        server.start(Server, self._schedule)
+        client.start(Client, self._schedule, server.call(Server.listen))
         self._provide(1)
         self._batch(_WARM_UP, 1)
 
@@ -74,8 +74,10 @@ class LoadTest:
         (number,) = self._provide(1)
         self._server.call(Server.expect, COPIES)
         client, server = self._client.call(Client.repeat, number, COPIES), self._server.call(Server.report)
-        opened = server.requests if self._tally.milestones.request_opened else None
-        return Copies(COPIES, client.answered, opened, dict(client.refusals + server.refusals))
+        is_early = self._tally.round_trips_before_request == 0
+        return Copies(
+            COPIES, server.completed + server.abandoned, is_early, dict(client.refusals + server.refusals)
+        )
 
 
 def _cpu_time(logs: Sequence[Log], count: int) -> CpuTime:

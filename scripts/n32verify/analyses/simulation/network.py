@@ -160,7 +160,7 @@ class NetworkModel:
             self._scripts.setdefault(place.instance, []).append(action)
 
     def trial(self, route: Route, durations: Mapping[StepId, float], chance: Random) -> dict[StepId, float]:
-        """When each step is done, in milliseconds from the client's `connect`. One that never is, is left out."""
+        """When each step is done that ever is, in milliseconds from the client's `connect`."""
         if (connected := _setup_time(_Link(Environment(), route, chance))) is None:
             return {}
         clock, done = Environment(connected), dict[StepId, float]()
@@ -200,7 +200,8 @@ def journey(run: TimedRun, route: Route, trials: int, seed: int) -> Journey:
     """Each trial takes the times of the next round that was measured. Without chance, one each is enough."""
     model, marks, chance = NetworkModel(run.tally.program), run.tally.milestones, Random(seed)
     rounds = [{place: time / 1000 for place, time in run.by_step(times).items()} for times in run.rounds]
-    count = trials if route.jitter or route.loss else min(trials, len(rounds))
+    count = trials if route.is_random else min(trials, len(rounds))
+    first = marks.first_sent and marks.first_sent.instance
     timelines = [model.trial(route, durations, chance) for durations in islice(cycle(rounds), count)]
     complete = [done for done in timelines if len(done) == model.steps]
 
@@ -214,5 +215,6 @@ def journey(run: TimedRun, route: Route, trials: int, seed: int) -> Journey:
         failures=count - len(complete),
         request=until(marks.request_opened),
         reply=until(marks.reply_opened),
+        first_session=until(max(each for each in run.tally.program.order if each.instance == first)),
         end=Percentiles.of([max(done.values()) for done in complete]),
     )

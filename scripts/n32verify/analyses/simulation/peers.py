@@ -1,7 +1,7 @@
 """The client and the server of a load test, each in a process of its own, which talk over loopback TCP.
 
-A frame is a step's number in the run, a length, and the step's values. The client's first frame has the number
-of its connection, and the server's last says that it ran to its end.
+A frame is a step's number in the run, a length, and the step's values. The client's first frame has the
+number of its connection, and the server's last says that it ran to its end.
 """
 
 import asyncio
@@ -38,10 +38,8 @@ class Log:
     """What one side saw of a batch of connections. Times are in seconds."""
 
     completed: int = 0
-    requests: int = 0
-    """How often it opened the first request."""
-    answered: int = 0
-    """The connections on which it got a frame."""
+    abandoned: int = 0
+    """The other side hung up while it waited for a message."""
     refusals: Counter[str] = field(default_factory=Counter)
     latencies: list[float] = field(default_factory=list)
     in_steps: list[float] = field(default_factory=list)
@@ -53,9 +51,9 @@ class Log:
 
 
 class _Peer(Service):
-    def __init__(self, schedule: Schedule, own: Side, other: Side, request: StepId | None) -> None:
+    def __init__(self, schedule: Schedule, own: Side, other: Side) -> None:
         self._program = program = schedule.program
-        self._side, self._request = own, request
+        self._side = own
         self._forwarded = {place: program.order.index(place) for place in other.foreign}
         self._foreign = {program.order.index(place): place for place in own.foreign}
         self._awaited = [own.foreign.intersection(program.awaited_by(turn.place)) for turn in own.turns]
@@ -96,7 +94,13 @@ class _Peer(Service):
         return ready or self._timed(self._functions[operation], secret)
 
     def _walk(self, number: int) -> Walk:
-        return Walk(self._endpoint, number, self._given.get(SHARED, {}) | self._given.pop(number, {}))
+        own = self._given.get(number, {})
+        walk = Walk(self._endpoint, number, self._given.get(SHARED, {}) | own)
+        for place in [
+            each for each in own if isinstance(s := self._program.step(each), steps.Start) and not s.many
+        ]:
+            del own[place]
+        return walk
 
     async def _converse(self, walk: Walk, reader: StreamReader, writer: StreamWriter) -> tuple[float, float]:
         """Runs its steps. Returns the seconds in them, and those of that in cryptography."""
@@ -121,7 +125,6 @@ class _Peer(Service):
             made = walk.take(turn)
         except Refused as refusal:
             raise Refused(f"{turn.role.name} stops at {refusal}") from None
-        self._log.requests += turn.place == self._request
         if turn.place not in self._forwarded:
             return b""
         payload = join(b"", made)
@@ -145,7 +148,9 @@ class _Peer(Service):
             self._log.refusals[str(refusal)] += 1
         except TimeoutError:
             self._log.refusals[f"no answer within {PATIENCE} s"] += 1
-        except (EOFError, ConnectionResetError, BrokenPipeError):
+        except EOFError:
+            self._log.abandoned += 1
+        except (ConnectionResetError, BrokenPipeError):
             pass
         except OSError as error:
             self._log.refusals[str(error.strerror or error)] += 1
@@ -157,8 +162,8 @@ class _Peer(Service):
 
 
 class Server(_Peer):
-    def __init__(self, schedule: Schedule, request: StepId | None) -> None:
-        super().__init__(schedule, schedule.server, schedule.client, request)
+    def __init__(self, schedule: Schedule) -> None:
+        super().__init__(schedule, schedule.server, schedule.client)
         self._listener: asyncio.Server | None = None
         self._handlers: set[asyncio.Task[Any] | None] = set()
         self._arrival: Barrier | None = None
@@ -174,7 +179,7 @@ class Server(_Peer):
             self._listener.close()
 
     async def expect(self, together: int = 0, *, weigh: bool = False) -> None:
-        """Starts a batch. It holds `together` connections until all are there; to weigh them, at their end too."""
+        """Starts a batch. `together` connections wait for each other, and to be weighed at their end too."""
         self._log = Log(cpu=time.process_time())
         self._arrival = Barrier(together) if together else None
         self._departure = Barrier(together) if weigh else None
@@ -218,8 +223,8 @@ class Server(_Peer):
 
 
 class Client(_Peer):
-    def __init__(self, schedule: Schedule, request: StepId | None, port: int) -> None:
-        super().__init__(schedule, schedule.client, schedule.server, request)
+    def __init__(self, schedule: Schedule, port: int) -> None:
+        super().__init__(schedule, schedule.client, schedule.server)
         self._port = port
 
     async def connect(self, numbers: Sequence[int], at_once: int) -> Log:
@@ -257,8 +262,7 @@ class Client(_Peer):
             async with self._attempt(), self._stream() as (reader, writer):
                 writer.write(flight)
                 writer.write_eof()
-                is_answered = bool(await reader.read())
-                self._log.answered += is_answered
+                await reader.read()
 
         await asyncio.gather(*(copy() for _ in range(copies)))
         return self._log

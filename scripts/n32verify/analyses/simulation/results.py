@@ -6,6 +6,8 @@ from statistics import quantiles
 from typing import NamedTuple
 
 from n32verify.analyses.cost.settings import Route
+from n32verify.analyses.performance_claims import Figures, PerformanceEntry
+from n32verify.analyses.simulation.openssl.results import Yardstick
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.problem import AttackKind
 
@@ -68,8 +70,8 @@ class Memory:
 @frozen
 class Copies:
     sent: int
-    answered: int
-    requests_opened: int | None
+    accepted: int
+    carries_request: bool
     causes: dict[str, int]
 
 
@@ -100,7 +102,7 @@ TCP = Transport()
 
 @frozen
 class Journey:
-    """One run over one route, simulated. Times count from the client's `connect`, in trials that completed."""
+    """One run over one route, simulated. Times count from `connect`, in the trials that completed."""
 
     name: str
     route: Route
@@ -110,6 +112,8 @@ class Journey:
     request: Percentiles | None
     """Until the server has opened the first request."""
     reply: Percentiles | None
+    first_session: Percentiles | None
+    """Until the client's first instance has ended, where a run also resumes that session."""
     end: Percentiles | None
 
 
@@ -149,3 +153,40 @@ class Attacks:
     staged: tuple[StagedAttack, ...]
     left_out: dict[str, str]
     """Models, with the reason."""
+
+    @property
+    def surprises(self) -> int:
+        """Real bytes disagree with the record."""
+        twins = (twin.performance.staging is Staging.SUCCEEDS for each in self.staged for twin in each.twins)
+        return sum(each.performance.staging is Staging.FAILS for each in self.staged) + sum(twins)
+
+
+class Part(StrEnum):
+    LOAD = "load"
+    NETWORK = "network"
+    OPENSSL = "openssl"
+    ATTACKS = "attacks"
+
+
+@frozen
+class Plan:
+    parts: frozenset[Part]
+    loads: tuple[int, ...]
+    connections: int
+    routes: tuple[Route, ...]
+    trials: int
+    seed: int
+    with_papers_runs: bool
+    """Those that the settings add to a default run."""
+
+
+@frozen
+class Simulation:
+    plan: Plan
+    load: tuple[LoadResult, ...]
+    journeys: tuple[Journey, ...]
+    yardstick: Yardstick | None
+    attacks: Attacks | None
+    figures: Figures
+    claims: dict[str, tuple[PerformanceEntry, ...]]
+    """By paper."""

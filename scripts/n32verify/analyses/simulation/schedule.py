@@ -10,7 +10,7 @@ from n32verify.analyses.cost.meanings import PRIMITIVES
 from n32verify.analyses.cost.operations import Operation, Primitives
 from n32verify.analyses.cost.program import CompiledRun
 from n32verify.analyses.cost.tally import Tally
-from n32verify.analyses.simulation.endpoint import Endpoint, Session, Values
+from n32verify.analyses.simulation.endpoint import Endpoint, Refused, Session, Values
 from n32verify.protocol import steps
 from n32verify.protocol.model import Role
 
@@ -62,6 +62,8 @@ class Walk:
     def take(self, turn: Turn) -> Values:
         place = turn.place
         if place.step == 0:
+            if turn.start and turn.start not in self.made:
+                raise Refused("its opening: no unused start allows it")
             self.sessions[place.instance] = self.endpoint.open(
                 turn.role, self.made[turn.start] if turn.start else ()
             )

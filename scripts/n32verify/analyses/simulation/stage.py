@@ -35,7 +35,7 @@ class Cue(msgspec.Struct, frozen=True):
     action: Action
     actor: str
     step: str = ""
-    """To steal: the step of `actor` that made the name or entry."""
+    """To open: the role as written. To steal: the step of `actor` that made the name or entry."""
     message: bytes = b""
     origin: Origin | None = None
     """Of the start that opens the instance, or of the entry that it is to find."""
@@ -102,7 +102,7 @@ class Stage(Service):
             if cue.action is Action.STEALS:
                 return Answer(self._give_away((cue.actor, cue.step)))
             if cue.action is Action.OPENS:
-                self._open(cue.actor, cue.origin)
+                self._open(cue.actor, cue.step, cue.origin)
                 return Answer()
             return Answer(self._move(cue))
         except Refused as refusal:
@@ -112,10 +112,10 @@ class Stage(Service):
         except InputError as error:
             return Answer(misfit=error.message)
 
-    def _open(self, actor: str, origin: Origin | None) -> None:
+    def _open(self, actor: str, written_name: str, origin: Origin | None) -> None:
         """A role that is not here has no instance, and its cues are passed over until one matters."""
-        role = next((each for each in self._protocol.roles if each.name == actor.partition("#")[0]), None)
-        if role:
+        roles = {each.name: each for each in self._protocol.roles}
+        if role := roles.get(actor.partition("#")[0]) or roles.get(written_name):
             is_root = any(role is each for each in self._protocol.roots)
             self._sessions[actor] = self._endpoint.open(role, () if is_root else self._start(role, origin))
 
@@ -139,7 +139,7 @@ class Stage(Service):
                     if each.role is starter and each.position <= index
                 )
                 if not (actor := next(running, "")):
-                    self._open(actor := f"{starter.name}#0{len(self._sessions)}", None)
+                    self._open(actor := f"{starter.name}#0{len(self._sessions)}", starter.name, None)
                 self._advance(actor, index + 1)
                 return
         raise _Misfit(f"nothing starts `{role.name}` here")
@@ -149,7 +149,9 @@ class Stage(Service):
         rest = list(enumerate(session.role.steps))[session.position :] if session else []
         index = next((i for i, step in rest if step.name == cue.step), None)
         if index is None:
-            if cue.action is Action.RECEIVES or (is_network and session and not session.role.is_setup):
+            if is_network and not session:
+                raise _Misfit(f"there is no role `{cue.actor.partition('#')[0]}` here")
+            if cue.action is Action.RECEIVES:
                 raise _Misfit(f"{cue.actor} has no step `{cue.step}` here")
             return None
         self._advance(cue.actor, index)

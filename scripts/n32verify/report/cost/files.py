@@ -1,7 +1,6 @@
-"""`cost.html`, with the geometry of its bar chart, and `cost.json`."""
+"""`cost.html` and `cost.json`."""
 
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -11,14 +10,9 @@ from n32verify.analyses.cost.settings import Route
 from n32verify.analyses.cost.tally import Work
 from n32verify.analyses.cost.timing import Comparison, Measurement, Quartiles, TimedRun
 from n32verify.output.reports import COST
-from n32verify.protocol.frozen import frozen
 from n32verify.report.cost import tables
+from n32verify.report.cost.chart import BarChart, Figure, bar_chart
 from n32verify.report.html.layout import render_page
-
-_WIDTH, _RIGHT_MARGIN, _TOP = 760, 50, 8
-_BAR, _BAR_GAP, _GROUP_GAP, _AXIS = 15, 3, 16, 38
-_LETTER = 8
-_MOST_TICKS = 10
 
 
 def cost_page(measurement: Measurement, routes: Sequence[Route], comparison: Comparison | None) -> str:
@@ -31,69 +25,45 @@ def cost_page(measurement: Measurement, routes: Sequence[Route], comparison: Com
         latency=tables.latency_table(measurement, routes),
         apart=tables.apart_table(measurement),
         operations=tables.operation_table(measurement),
+        stand_ins=_stand_ins(measurement),
         comparison=comparison,
         ratios=comparison and tables.comparison_table(comparison),
         chart=comparison and _ratio_chart(comparison),
     )
 
 
-@frozen
-class Bar:
-    series: str
-    y: float
-    width: float
-    label: str
-    label_x: float
-    whisker: tuple[float, float] | None
-
-
-@frozen
-class BarGroup:
-    name: str
-    y: float
-    bars: tuple[Bar, ...]
-
-
-@frozen
-class BarChart:
-    width: int
-    height: int
-    left: int
-    bottom: int
-    bar_height: int
-    ticks: tuple[tuple[float, int], ...]
-    groups: tuple[BarGroup, ...]
+def _stand_ins(measurement: Measurement) -> list[str]:
+    meanings = (run.tally.program.meanings for run in measurement.runs)
+    used = {name: each for own in meanings for name, each in own.stand_ins.items() if own.signature.get(name)}
+    return [
+        f"`{name}`"
+        + f" as `{each.primitive}`" * bool(each.primitive)
+        + f" of {each.size} B" * bool(each.size)
+        for name, each in used.items()
+    ]
 
 
 def _ratio_chart(comparison: Comparison) -> BarChart:
-    options = comparison.options
-    left = min(_WIDTH // 3, _LETTER * max(len(option.model) for option in options) + 16)
-    largest = max(max(o.published_ratio, o.latency_ratio, o.cpu_ratio.upper_quartile) for o in options)
-    step = math.ceil(largest / _MOST_TICKS)
-    end = math.ceil(largest / step) * step
-    scale = (_WIDTH - left - _RIGHT_MARGIN) / end
+    def figure(series: str, ratio: float, whisker: tuple[float, float] | None = None) -> Figure:
+        return Figure(series, ratio, f"{ratio:.2f}", whisker)
 
-    def x(ratio: float) -> float:
-        return round(left + ratio * scale, 1)
-
-    def bar(series: str, y: float, ratio: float, whisker: tuple[float, float] | None = None) -> Bar:
-        label_x = (whisker[1] if whisker else x(ratio)) + 5
-        return Bar(series, y, round(ratio * scale, 1), f"{ratio:.2f}", label_x, whisker)
-
-    pitch = _BAR + _BAR_GAP
-    groups, y = [], _TOP
-    for option in options:
-        cpu = option.cpu_ratio
-        bars = (
-            bar("published", y, option.published_ratio),
-            bar("latency", y + pitch, option.latency_ratio),
-            bar("cpu", y + 2 * pitch, cpu.median, (x(cpu.lower_quartile), x(cpu.upper_quartile))),
+    reference = comparison.reference
+    legend = {
+        "published": reference.title,
+        "latency": "Measured, added up in the same way",
+        "cpu": "Measured CPU time of both sides, with quartiles",
+    }
+    figures = {
+        each.model: (
+            figure("published", each.published_ratio),
+            figure("latency", each.latency_ratio),
+            figure(
+                "cpu", each.cpu_ratio.median, (each.cpu_ratio.lower_quartile, each.cpu_ratio.upper_quartile)
+            ),
         )
-        groups.append(BarGroup(option.model, y + pitch + _BAR / 2, bars))
-        y += 3 * pitch + _GROUP_GAP
-    bottom = y - _GROUP_GAP // 2
-    ticks = tuple((x(value), value) for value in range(0, end + 1, step))
-    return BarChart(_WIDTH, bottom + _AXIS, left, bottom, _BAR, ticks, tuple(groups))
+        for each in comparison.options
+    }
+    return bar_chart(f"Time, as a multiple of {reference.baseline}'s", legend, figures)
 
 
 def cost_data(
@@ -136,6 +106,7 @@ def _run(run: TimedRun, routes: Sequence[Route]) -> dict[str, object]:
         "model": tally.model,
         "name": tally.name,
         "title": tally.title,
+        "signature": tally.scheme,
         "client": work(tally.client),
         "server": work(tally.server),
         "others": [work(each) for each in tally.others],

@@ -11,11 +11,11 @@ from n32verify.analyses.cost.instructions import StepId
 from n32verify.analyses.cost.operations import Operation
 from n32verify.analyses.cost.settings import Route
 from n32verify.analyses.cost.tally import Work
-from n32verify.analyses.cost.timing import Comparison, Measurement, Quartiles, TimedRun
+from n32verify.analyses.cost.timing import SLOW_ROUNDS, Comparison, Measurement, Quartiles, TimedRun
 from n32verify.protocol.frozen import frozen
 from n32verify.report.console import printable, say
 
-_ABSENT = "-"
+ABSENT = "-"
 _HEADING_WIDTH = 11
 
 
@@ -31,10 +31,11 @@ class CostTable:
 
 
 def method(measurement: Measurement) -> str:
+    slow = any(each.is_slow for each in measurement.operation_times())
     return (
         f"Median (quartiles) of {measurement.rounds} rounds, in {measurement.clock}, of the cryptographic "
         f"calls alone; {measurement.platform}."
-    )
+    ) + f" RSA's key generation and SLH-DSA are timed in only {SLOW_ROUNDS} rounds." * slow
 
 
 def work_table(measurement: Measurement) -> CostTable:
@@ -44,8 +45,8 @@ def work_table(measurement: Measurement) -> CostTable:
         rows.append(
             (
                 tally.name,
-                _spread(run.cpu(tally.client)),
-                _spread(run.cpu(tally.server)),
+                spread(run.cpu(tally.client)),
+                spread(run.cpu(tally.server)),
                 f"{tally.client.public_key_operations} + {tally.server.public_key_operations}",
                 f"{tally.client.bytes_sent} + {tally.server.bytes_sent}",
                 str(tally.server_state),
@@ -69,7 +70,7 @@ def latency_table(measurement: Measurement, routes: Sequence[Route]) -> CostTabl
             for route in routes
             for place in (marks.reply_opened, marks.earliest_reply)
         )
-        rows.append((run.tally.name, _ABSENT if trips is None else f"{trips:g}", *times))
+        rows.append((run.tally.name, ABSENT if trips is None else f"{trips:g}", *times))
     headings = (f"{kind} at {route.rtt:g} ms" for route in routes for kind in ("First reply", "Earliest"))
     named = " ".join(f"{route.rtt:g} ms is {route.title}." for route in routes if route.title)
     return CostTable(
@@ -87,7 +88,7 @@ def apart_table(measurement: Measurement) -> CostTable | None:
 
     def row(run: TimedRun, work: Work) -> tuple[str, ...]:
         when = "for each connection" if work.per_connection else "once"
-        figures = (_spread(run.cpu(work)), str(work.public_key_operations), str(work.bytes_sent))
+        figures = (spread(run.cpu(work)), str(work.public_key_operations), str(work.bytes_sent))
         return (run.tally.name, work.name, when, *figures)
 
     rows = tuple(
@@ -134,8 +135,8 @@ def operation_table(measurement: Measurement) -> CostTable:
         return " + ".join(str(side.operations.get(operation, 0)) for side in sides)
 
     rows = tuple(
-        (str(operation), _spread(spread), *(counts(run, operation) for run in measurement.runs))
-        for operation, spread in measurement.operation_times().items()
+        (str(operation), spread(times), *(counts(run, operation) for run in measurement.runs))
+        for operation, times in measurement.operation_times().items()
     )
     return CostTable(
         "Operations",
@@ -145,30 +146,31 @@ def operation_table(measurement: Measurement) -> CostTable:
     )
 
 
-def _spread(spread: Quartiles) -> str:
-    digits = 0 if spread.median >= 10 else 1
-    return (
-        f"{spread.median:.{digits}f} ({spread.lower_quartile:.{digits}f}-{spread.upper_quartile:.{digits}f})"
+def spread(times: Quartiles, unit: float = 1) -> str:
+    lower, median, upper = (
+        each / unit for each in (times.lower_quartile, times.median, times.upper_quartile)
     )
+    digits = 0 if times.median >= 10 and unit == 1 else 1
+    return f"{median:.{digits}f} ({lower:.{digits}f}-{upper:.{digits}f})"
 
 
 def _milliseconds(run: TimedRun, place: StepId | None, route: Route) -> str:
-    return f"{run.milliseconds_to(place, route):.2f}" if place else _ABSENT
+    return f"{run.milliseconds_to(place, route):.2f}" if place else ABSENT
 
 
 def show_cost(
     console: Console, measurement: Measurement, routes: Sequence[Route], comparison: Comparison | None
 ) -> None:
-    _show(console, work_table(measurement))
-    _show(console, latency_table(measurement, routes))
+    show_table(console, work_table(measurement))
+    show_table(console, latency_table(measurement, routes))
     if apart := apart_table(measurement):
-        _show(console, apart)
+        show_table(console, apart)
     if comparison:
-        _show(console, comparison_table(comparison))
+        show_table(console, comparison_table(comparison))
     say(console, method(measurement), "dim")
 
 
-def _show(console: Console, table: CostTable) -> None:
+def show_table(console: Console, table: CostTable) -> None:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(table.columns):
         is_figure = index > 0 and index not in table.wordy

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from n32verify.analyses.cell_status import Absence
 from n32verify.analyses.ledger import ClaimStatus
 from n32verify.analyses.outcome import Model, Outcome
+from n32verify.analyses.performance_claims import Reproduction
 from n32verify.engines.registry import ENGINES
 from n32verify.gate.diagnostics import Severity
 from n32verify.report.html.citing import Citer
@@ -14,6 +15,7 @@ from n32verify.report.html.opening import first_screen
 from n32verify.report.html.pages import write_model_pages
 from n32verify.report.html.site import Site
 from n32verify.report.matrix import shown_by
+from n32verify.report.performance_claims import STYLES, compared
 from n32verify.report.wording import count, gathered, listed_once, topics
 from n32verify.runner.results import Verdict
 
@@ -138,6 +140,11 @@ def _ledger_section(site: Site) -> Section | None:
         "styles": _CLAIM_STYLES,
         "counts": counts,
         "statuses": statuses,
+        "figures": site.details.figures,
+        "performance": site.details.performance,
+        "reproductions": Reproduction,
+        "performance_styles": STYLES,
+        "compared": compared,
     }
     site.folder.page(_LEDGER_PAGE, "ledger.html", title="Claims ledger", ledger=ledger, **context)
     return Section("claims", "Claims", render("sections/ledger.html", page=_LEDGER_PAGE, **context))
