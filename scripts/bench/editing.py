@@ -20,7 +20,7 @@ _MODEL = "0rtt-fs"
 _ROUNDS = 9
 _ERROR, _BUSY_ERROR, _VERDICTS = (
     "an error, after a change",
-    "the same, while a search runs",
+    "an error, while a search runs",
     "verdicts, after a save",
 )
 _TARGETS = {_ERROR: 0.1, _BUSY_ERROR: 0.1, _VERDICTS: 0.5}
