@@ -98,6 +98,7 @@ class Machine:
         self._revealed: set[Term] = set()
         self._excusable: list[tuple[int, Term]] = []
         """The claims that a later reveal of a tag would excuse."""
+        self._halted: set[str] = set()
         self._runs_are_over = False
 
     def fork(self) -> "Machine":
@@ -124,6 +125,28 @@ class Machine:
         event, state = self._open(move) if move.action is Action.OPENS else self._step(move)
         self.running[move.actor] = self._run_on(move.actor, state)
         self.events.append(event)
+
+    def halt(self, actor: str, stop: Stop) -> None:
+        """For good, at a move that failed."""
+        self.running[actor] = replace(self.running[actor], stop=stop)
+        self._halted.add(actor)
+
+    def is_halted(self, actor: str) -> bool:
+        return actor in self._halted
+
+    def divert(self, actor: str, path: Role) -> None:
+        """The instance goes on along another path of its role, which has had the same steps so far."""
+        state = self.running[actor]
+        twins = {
+            id(old): new for old, new in zip(state.role.steps[: state.position], path.steps, strict=False)
+        }
+        self.events = [
+            replace(each, step=twins[id(each.step)]) if each.move.actor == actor and each.step else each
+            for each in self.events
+        ]
+        self.running[actor] = self._run_on(
+            actor, replace(state, role=path, values=dict(state.values), stop=None)
+        )
 
     def usable_starts(self, role: str) -> list[str]:
         return [

@@ -1,16 +1,17 @@
 """Replays a trace, with no help from the engine that found it, and checks that it breaks the property."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field
 from functools import cached_property, lru_cache
 
 from n32verify.checker.machine import Machine, ReplayError
-from n32verify.checker.trace import Action, Event, Execution, Trace
+from n32verify.checker.trace import Action, Event, Execution, Move, Trace
 from n32verify.checker.values import Evaluator, Stop
 from n32verify.protocol import steps
 from n32verify.protocol.flow import WHOLE, Part
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.problem import AttackKind, Problem, Property, Scenario, Timing
+from n32verify.protocol.sides import Side
 from n32verify.protocol.signature import Signature
 from n32verify.protocol.terms import ATTACKER, Term
 from n32verify.protocol.theories import without_group_algebra
@@ -41,6 +42,26 @@ class Theft:
 
 
 @frozen
+class SideRun:
+    """What a distinguisher's schedule comes to on one side."""
+
+    execution: Execution
+    ends: tuple[int, ...]
+    """How many events there were after each move of the schedule. Thefts for the test may follow."""
+    handles: Mapping[str, str]
+    """The execution's handle for each of the schedule's that this side has."""
+    values: tuple[Term | None, ...]
+    """Of the test's recipes. None for one that fails."""
+
+
+@frozen
+class Distinction:
+    test: Move
+    holds_on: Side
+    runs: Mapping[Side, SideRun]
+
+
+@frozen
 class Attack:
     """A trace that replayed."""
 
@@ -51,11 +72,13 @@ class Attack:
     thefts: tuple[Theft, ...]
     shape: AttackShape
     replayed: tuple[Problem, Property, Trace] = field(compare=False, repr=False)
+    distinction: Distinction | None = None
+    """Of a distinguisher. It has no culprits, and its execution is that of the side on which its test holds."""
 
     @cached_property
     def needs_group_algebra(self) -> bool:
         """It needs more of Diffie-Hellman than (g^x)^y = (g^y)^x, which is all that some engines have."""
-        return _needs_group_algebra(*self.replayed)
+        return not self.distinction and _needs_group_algebra(*self.replayed)
 
 
 @frozen
@@ -74,6 +97,10 @@ def replay(problem: Problem, prop: Property, trace: Trace) -> Attack:
 # The runner, the gate and the pages each ask about the same trace.
 @lru_cache(maxsize=256)
 def _replay(setting: _Setting, prop: Property, trace: Trace) -> Attack:
+    if trace.kind not in prop.attack_kinds:
+        raise ReplayError(f"a {trace.kind} does not break {prop.id}, which is {prop.kind}")
+    if trace.kind is AttackKind.DISTINGUISHER:
+        return _distinguished(setting.problem, prop, trace)
     machine = Machine(setting.problem, _evaluator(setting.problem.protocol.signature))
     culprits, thefts = _run(machine, prop, trace), tuple(_thefts(machine))
     return Attack(
@@ -127,18 +154,44 @@ def violation(machine: Machine, prop: Property, kind: AttackKind) -> tuple[int, 
 
 
 def _run(machine: Machine, prop: Property, trace: Trace) -> tuple[int, ...]:
-    if trace.kind not in prop.attack_kinds:
-        raise ReplayError(f"a {trace.kind} does not break {prop.id}, which is {prop.kind}")
     for number, move in enumerate(trace.moves, 1):
         try:
             machine.perform(move)
         except Stop as stop:
-            told = f"{move.actor} {move.action} {move.subject}".strip()
-            raise ReplayError(f"move {number} ({told}) is not possible: {stop}") from None
+            raise _impossible(number, move, stop) from None
     culprits = violation(machine, prop, trace.kind)
     if culprits is None:
         raise ReplayError(f"every move is possible, but they make no {trace.kind} that breaks {prop.id}")
     return culprits
+
+
+def _impossible(number: int, move: Move, cause: Exception) -> ReplayError:
+    told = f"{move.actor} {move.action} {move.subject}".strip()
+    return ReplayError(f"move {number} ({told}) is not possible: {cause}")
+
+
+def _distinguished(problem: Problem, prop: Property, trace: Trace) -> Attack:
+    from n32verify.checker.experiment import TESTS, Experiment
+
+    test = trace.moves[-1] if trace.moves else None
+    if not test or not test.recipe or test.actor != ATTACKER or test.action not in TESTS:
+        raise ReplayError("a distinguisher ends with the attacker's test")
+    experiment = Experiment.of(problem)
+    for number, move in enumerate(trace.moves[:-1], 1):
+        try:
+            experiment = experiment.after(move)
+        except ReplayError as error:
+            raise _impossible(number, move, error) from None
+    if not (found := experiment.witness(test)):
+        raise ReplayError("every move is possible, but the test comes out the same on both sides")
+    side, way = found
+    ways = {each: way if each is side else experiment.ways[each][0] for each in Side}
+    machines = {each: ways[each].with_thefts(test.recipe)[0] for each in Side}
+    runs = {s: SideRun(machines[s].execution(), w.ends, w.outputs, w.values(test)) for s, w in ways.items()}
+    thefts = tuple(_thefts(machines[side]))
+    shape = _shape(machines[side], trace.kind, thefts)
+    distinction = Distinction(test, side, runs)
+    return Attack(trace.kind, runs[side].execution, (), thefts, shape, (problem, prop, trace), distinction)
 
 
 def _needs_group_algebra(problem: Problem, prop: Property, trace: Trace) -> bool:

@@ -41,6 +41,11 @@ class Action(StrEnum):
     """The attacker uses a leak. Subject: an entry, or a name such as `setup#1.n2`, that instance's second."""
     REVEALS = "reveals"
     """The attacker shows the secret, which the recipe builds."""
+    RUNS = "runs"
+    """Only in a distinguisher: an instance that waits for an entry tries again."""
+    COMPARES = "compares"
+    EVALUATES = "evaluates"
+    """These two are a distinguisher's last move, its test. To compare, the recipe is a pair."""
 
 
 @frozen

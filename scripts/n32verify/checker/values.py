@@ -20,7 +20,7 @@ from n32verify.protocol.terms import (
 )
 from n32verify.protocol.theories import is_built_in, normal_form, refusal
 
-_ATTACKER_NAME = re.compile(r"a[0-9]+")
+ATTACKER_NAME = re.compile(r"a[0-9]+")
 
 
 class Stop(Exception):
@@ -74,7 +74,7 @@ class Evaluator:
                 )
             elif isinstance(term, Text):
                 built[term] = term
-            elif isinstance(term, Var) and _ATTACKER_NAME.fullmatch(term.name):
+            elif isinstance(term, Var) and ATTACKER_NAME.fullmatch(term.name):
                 built[term] = Name(ATTACKER, term.name)
             elif isinstance(term, Var) and term.name in knowledge:
                 built[term] = knowledge[term.name]

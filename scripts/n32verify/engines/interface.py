@@ -8,7 +8,7 @@ from enum import StrEnum
 from n32verify.protocol.certificate import Certificate
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.problem import Problem
-from n32verify.traces.witness import Witness
+from n32verify.traces.witness import Lead, Witness
 
 Place = tuple[str, int]
 """A role, and the number of one of its sends or of its receives."""
@@ -42,6 +42,8 @@ class Finding:
     """Of a proof, where the bound played no part. It counts for nothing until it is checked."""
     last_word: str = ""
     """Of an `UNKNOWN` on a native model that more time would not change: what the prover said, in short."""
+    leads: tuple[Lead, ...] = ()
+    """Of a diff-equivalence that is `BROKEN`, in place of a witness. The sides may be alike all the same."""
 
 
 @dataclass(frozen=True)

@@ -46,4 +46,6 @@ def leak_lines(problem: Problem) -> list[str]:
         lines.append(f"The attacker can also apply: {', '.join(weaknesses)}.")
     if problem.scenario.writes:
         lines.append(f"The attacker can write to: {', '.join(problem.scenario.writes)}.")
+    if problem.scenario.is_passive:
+        lines.append("The attacker is passive: it passes whole messages on, and makes none.")
     return lines

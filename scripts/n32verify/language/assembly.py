@@ -16,6 +16,7 @@ from n32verify.language.roles import Surroundings, build_paths, secret_classes
 from n32verify.language.stores import Stores
 from n32verify.language.symbols import Symbols
 from n32verify.language.syntax import Node
+from n32verify.language.two_sides import with_sides
 from n32verify.protocol import steps
 from n32verify.protocol.flow import secret_parts
 from n32verify.protocol.model import Channel, Notes, Protocol, Store
@@ -103,7 +104,8 @@ class Assembly:
         )
         _check_coherence(protocol)
         unprotected = [channel.name for channel in protocol.channels if not channel.is_authentic]
-        protocol = with_honest_paths(with_writers(protocol, unprotected))
+        complete = with_sides if any(step.eithers for step in steps) else with_honest_paths
+        protocol = complete(with_writers(protocol, unprotected))
         if not self._lines["verify"]:
             raise header.error("this description asks for nothing", "add `verify PROPERTY under no-leak`")
         return protocol, build_problems(protocol, self._lines["verify"], self._lines["waive"], self._lemmas)

@@ -20,9 +20,11 @@ from n32verify.protocol.problem import (
     Property,
     PropertyKind,
     Scenario,
+    Timing,
     Waiver,
     used_under,
 )
+from n32verify.protocol.sides import Side
 from n32verify.protocol.terms import POWER
 
 _Lemma = TypeVar("_Lemma")
@@ -37,11 +39,14 @@ def build_problems(
         properties = {id.value: _property(id, protocol, lemmas) for id in line[0]}
         for id in line[1]:
             scenario = _look_up(id, lemmas.scenarios, "scenario")
-            posed[id.value] = posed_under(protocol, scenario)
+            if id.value not in posed:
+                posed[id.value] = posed_under(protocol, scenario)
             _check_scenario(id, scenario, posed[id.value])
+            for prop in properties.values():
+                _check_fit(id, scenario, prop)
             goals.setdefault(id.value, {}).update(properties)
     waivers = list(_waivers(waives, goals))
-    return tuple(
+    problems = (
         Problem(
             posed[name],
             lemmas.scenarios[name],
@@ -50,6 +55,35 @@ def build_problems(
         )
         for name, properties in goals.items()
     )
+    return tuple(part for each in problems for part in _by_side(each, protocol))
+
+
+def _by_side(problem: Problem, described: Protocol) -> Iterator[Problem]:
+    """Indistinguishability is asked of the two sides together, and all else of each by itself."""
+
+    def part(protocol: Protocol, scenario: Scenario, is_of_both: bool) -> Iterator[Problem]:
+        own = {
+            p.id: p for p in problem.properties if (p.kind is PropertyKind.INDISTINGUISHABILITY) == is_of_both
+        }
+        waivers = tuple(each for each in problem.waivers if each.property in own)
+        return iter([Problem(protocol, scenario, tuple(own.values()), waivers)] if own else [])
+
+    if not described.sides:
+        yield problem
+        return
+    yield from part(problem.protocol, problem.scenario, is_of_both=True)
+    for side, protocol in zip(Side, described.sides, strict=True):
+        yield from part(posed_under(protocol, problem.scenario), problem.scenario.on(side), is_of_both=False)
+
+
+def _check_fit(id: Node, scenario: Scenario, prop: Property) -> None:
+    if prop.kind is not PropertyKind.INDISTINGUISHABILITY:
+        if scenario.is_passive:
+            message = f"scenario `{scenario.id}` is passive, and {prop.id} is not of indistinguishability"
+            raise id.error(message, "for other properties, send on a channel that is `authentic`")
+    elif any(leak.timing is Timing.ANYTIME for leak in scenario.leaks):
+        message = f"scenario `{scenario.id}` reveals secrets at any time, and nothing can excuse {prop.id}"
+        raise id.error(message, "leak them `before` or `after` the runs")
 
 
 def posed_under(protocol: Protocol, scenario: Scenario, drawn: Drawn | None = None) -> Protocol:
@@ -70,6 +104,11 @@ def _look_up(id: Node, known: Mapping[str, _Lemma], what: str) -> _Lemma:
 
 def _property(id: Node, protocol: Protocol, lemmas: Lemmas) -> Property:
     prop = _look_up(id, lemmas.properties, "property")
+    if prop.kind is PropertyKind.INDISTINGUISHABILITY:
+        if not protocol.sides:
+            hint = "write `either(a, b)` where the two systems differ"
+            raise id.error(f"{prop.id} compares two sides, and `{protocol.id}` has only one", hint)
+        return prop
     needed: list[type[steps.Secret | steps.End | steps.Begin]]
     needed = [steps.Secret if prop.kind is PropertyKind.SECRECY else steps.End]
     needed += [steps.Begin] if AttackKind.FORGERY in prop.attack_kinds else []

@@ -25,7 +25,7 @@ class Lemmas:
 
 class _PropertyTable(Table, frozen=True):
     kind: str
-    label: str
+    label: str = ""
     title: str | None = None
     statement: str = ""
     subject: str | None = None
@@ -41,6 +41,7 @@ class _ScenarioTable(Table, frozen=True):
     read: tuple[str, ...] = ()
     write: tuple[str, ...] = ()
     may_leak_nothing: bool = False
+    passive: bool = False
 
 
 class _LemmaFile(Document, frozen=True):
@@ -99,6 +100,11 @@ def _property(file: TomlFile, id: str) -> Property:
     if table.kind not in list(PropertyKind):
         hint = suggestion(table.kind, PropertyKind)
         raise file.error(f"unknown kind `{table.kind}`", "property", id, "kind", hint=hint)
+    if table.kind == PropertyKind.INDISTINGUISHABILITY and table.label:
+        hint = "remove it: the property is about every `either` of a description"
+        raise file.error("indistinguishability has no label", "property", id, "label", hint=hint)
+    if table.kind != PropertyKind.INDISTINGUISHABILITY and "label" not in file.data["property"][id]:
+        raise file.error("`label` is missing", "property", id, "label", hint="add it, as a string")
     return Property(
         id=id,
         kind=PropertyKind(table.kind),
@@ -140,4 +146,5 @@ def _scenario(file: TomlFile, id: str, classes: Mapping[str, SecretClass]) -> Sc
         reads=table.read,
         writes=table.write,
         may_leak_nothing=table.may_leak_nothing,
+        is_passive=table.passive,
     )

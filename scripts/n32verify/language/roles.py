@@ -60,7 +60,7 @@ class _RoleBuilder:
     def __init__(self, draft: Draft, surroundings: Surroundings) -> None:
         self._draft = draft
         self._around = surroundings
-        self._scope = Scope(surroundings.symbols, self._explain_unknown)
+        self._scope = Scope(surroundings.symbols, self._explain_unknown, is_of_a_role=True)
         self._connections = Connections(surroundings.channels, surroundings.stores, self._scope)
         self._path: Sequence[Statement] = ()
 

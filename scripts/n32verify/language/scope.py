@@ -12,6 +12,7 @@ from n32verify.protocol.frozen import frozen
 from n32verify.protocol.signature import Destructor, Function, Macro, Signature, Symbol
 from n32verify.protocol.steps import Alias, Bind, Equal, Pattern, Shape
 from n32verify.protocol.terms import (
+    EITHER,
     GENERATOR,
     POWER,
     TRUE,
@@ -21,6 +22,7 @@ from n32verify.protocol.terms import (
     Term,
     Text,
     Var,
+    is_either,
     show,
     substitute,
     subterms,
@@ -28,6 +30,7 @@ from n32verify.protocol.terms import (
 )
 
 SYMBOL_KINDS = ("constant", "function", "message", "destructor", "weakness", "define")
+EITHER_WORD = "either"
 _SYMBOLS = ""
 
 
@@ -83,6 +86,7 @@ class Scope:
     symbols: dict[str, Declared]
     explain_unknown: Callable[[Node], InputError | None] = lambda _: None
     variables: dict[str, Extent] = field(default_factory=dict)
+    is_of_a_role: bool = False
     _wildcards: "count[int]" = field(default_factory=lambda: count(1))
 
     def is_constant(self, name: str) -> bool:
@@ -109,6 +113,8 @@ class Scope:
             raise node[1].error("`as` belongs in a pattern", "bind the value first: `name = term`")
         if node.kind == "name" and node[0].value in self.variables:
             return Var(node[0].value), self.variables[node[0].value]
+        if self._is_either(node):
+            return self._either(node)
         declared = self._callee(node, may_fail) if node.kind in ("name", "call") else None
         parts = [self.measured_term(part, may_fail=may_fail) for part in list(node)[bool(declared) :]]
         extents = [extent for _, extent in parts]
@@ -124,6 +130,20 @@ class Scope:
         symbol = declared.symbol.name if declared else TUPLE if node.kind == "tuple" else POWER
         return App(symbol, tuple(term for term, _ in parts)), extent
 
+    def _is_either(self, node: Node) -> bool:
+        """A symbol of that name comes first."""
+        return node.kind == "call" and node[0].value == EITHER_WORD and EITHER_WORD not in self.symbols
+
+    def _either(self, node: Node) -> tuple[Term, Extent]:
+        if not self.is_of_a_role:
+            raise node[0].error("`either` can stand only in a role", "make its value a parameter")
+        if len(node.parts) != 3:
+            raise wrong_arity(node[0], ("left", "right"), len(node.parts) - 1)
+        terms, extents = zip(*map(self.measured_term, list(node)[1:]), strict=True)
+        if any(map(is_either, subterms(*terms))):
+            raise node[0].error("an `either` cannot stand in another", "there are only two sides")
+        return App(EITHER, terms), Extent.applied(extents)
+
     def pattern(self, node: Node) -> Pattern:
         if node.kind == "alias":
             return Alias(self.pattern(node[0]), self.bind(node[1]))
@@ -133,7 +153,7 @@ class Scope:
             return Bind(self.bind(node[0]))
         if node.kind == "tuple":
             return Shape(TUPLE, tuple(map(self.pattern, node)))
-        if node.kind == "call":
+        if node.kind == "call" and not self._is_either(node):
             symbol = self._callee(node, may_fail=False).symbol
             if isinstance(symbol, Function) and symbol.transparent and symbol.parameters:
                 return Shape(symbol.name, tuple(map(self.pattern, list(node)[1:])))

@@ -97,6 +97,8 @@ class Protocol:
     """Of the `begin` that records each tag of a revealed secret. Empty where nothing can be revealed."""
     described: "Protocol | None" = field(default=None, compare=False)
     """As its author wrote it, if a scenario has added classes, stores and roles to that."""
+    sides: "tuple[Protocol, ...]" = field(default=(), compare=False)
+    """If it says `either`: the left and the right, as described. Only these can run."""
 
     @cached_property
     def _roles_by_name(self) -> dict[str, Role]:

@@ -13,6 +13,7 @@ from functools import cached_property
 from n32verify.protocol.flow import Part, secret_parts
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.model import Protocol, Role
+from n32verify.protocol.sides import Side, projection
 from n32verify.protocol.signature import Destructor
 from n32verify.protocol.steps import Claim, End, New, Put, Secret
 from n32verify.protocol.terms import POWER
@@ -27,12 +28,15 @@ class PropertyKind(StrEnum):
     """No two `end`s that count have equal arguments."""
     SECRECY = "secrecy"
     """The attacker never knows the value of a `secret` that counts."""
+    INDISTINGUISHABILITY = "indistinguishability"
+    """No test tells the two sides of a description with `either` apart."""
 
 
 class AttackKind(StrEnum):
     FORGERY = "forgery"
     REPLAY = "replay"
     DISCLOSURE = "disclosure"
+    DISTINGUISHER = "distinguisher"
 
 
 _ATTACKS = {
@@ -40,6 +44,7 @@ _ATTACKS = {
     PropertyKind.INJECTIVE_AGREEMENT: (AttackKind.FORGERY, AttackKind.REPLAY),
     PropertyKind.AT_MOST_ONCE: (AttackKind.REPLAY,),
     PropertyKind.SECRECY: (AttackKind.DISCLOSURE,),
+    PropertyKind.INDISTINGUISHABILITY: (AttackKind.DISTINGUISHER,),
 }
 
 
@@ -48,6 +53,7 @@ class Property:
     id: str
     kind: PropertyKind
     label: str
+    """Empty for indistinguishability, which is about every `either`."""
     title: str = ""
     """A few words, for a heading."""
     statement: str = ""
@@ -84,6 +90,11 @@ def used_under(selector: str) -> str | None:
     return POWER if selector == "g^_" else call[1] if call else None
 
 
+def written_scenario(scenario_id: str) -> str:
+    """Without the side."""
+    return scenario_id.partition(".")[0]
+
+
 def class_title(secret_class: str, declared: Mapping[str, SecretClass]) -> str:
     if symbol := used_under(secret_class):
         return "the DH exponent" if symbol == POWER else f"the key under {symbol}"
@@ -111,6 +122,12 @@ class Scenario:
     """The channels that the attacker can read, and those that it can write to."""
     may_leak_nothing: bool = False
     """It also applies to a model that has no secret of its classes."""
+    is_passive: bool = False
+    """The attacker only passes whole messages on. This is for indistinguishability alone."""
+
+    def on(self, side: Side) -> "Scenario":
+        """For a property that is asked of each side of a description by itself."""
+        return replace(self, id=f"{self.id}.{side}", title=f"{self.title or self.id}, {side} side")
 
     def timing(self, classes: tuple[str, ...], role: str) -> Timing:
         """When a secret of `role` leaks, reveals aside: at the earliest time given to one of its classes."""
@@ -146,6 +163,15 @@ class Problem:
     scenario: Scenario
     properties: tuple[Property, ...]
     waivers: tuple[Waiver, ...] = ()
+
+    @property
+    def is_equivalence(self) -> bool:
+        """Its protocol has two sides, and all its properties are of indistinguishability."""
+        return bool(self.protocol.sides)
+
+    @cached_property
+    def sides(self) -> dict[Side, "Problem"]:
+        return {side: Problem(projection(self.protocol, side), self.scenario, ()) for side in Side}
 
     def for_engine(self, engine: str) -> "Problem":
         """Without the properties that are waived for the engine."""

@@ -11,7 +11,7 @@ from typing import TypeGuard, assert_never
 
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.location import Location
-from n32verify.protocol.terms import Term
+from n32verify.protocol.terms import App, Term, is_either, subterms
 
 ELSE = "else of: "
 """How the text starts of the step on which a condition fails."""
@@ -125,6 +125,10 @@ class BaseStep:
         compared = (term for pattern in self.patterns for term in _compared_in(pattern))
         written = (item.tag if isinstance(item, Excuse) else item for item in flat)
         return (*(item for item in written if isinstance(item, Term)), *compared)
+
+    @property
+    def eithers(self) -> tuple[App, ...]:
+        return tuple(filter(is_either, subterms(*self.terms)))
 
 
 @frozen(kw_only=True)

@@ -13,6 +13,7 @@ PRODUCT = "*"
 INVERSE = "1/"
 # A description writes it through the macro `xor`, so a function of its own may have that name.
 XOR = "%xor"
+EITHER = "%either"
 
 ATTACKER = "attacker"
 
@@ -101,6 +102,10 @@ def is_xor(term: Term) -> TypeGuard[App]:
     return isinstance(term, App) and term.symbol == XOR
 
 
+def is_either(term: Term) -> TypeGuard[App]:
+    return isinstance(term, App) and term.symbol == EITHER
+
+
 def subterms(*roots: Term) -> Iterator[Term]:
     """Each distinct subterm once, arguments before what they are arguments of."""
     seen: dict[Term, None] = {}
@@ -173,6 +178,8 @@ def show(term: Term, names: Mapping[Term, str] | None = None) -> str:
     arguments = ", ".join(map(part, term.args))
     if term.symbol == TUPLE:
         return f"({arguments})"
+    if term.symbol == EITHER:
+        return f"either({arguments})"
     if term.symbol == PRODUCT:
         return f"%product({arguments})"
     if term.symbol == INVERSE:

@@ -9,6 +9,7 @@ from n32verify.cache import code_fingerprint, load, store
 from n32verify.checker.trace import Action, Move
 from n32verify.checker.values import Stop
 from n32verify.protocol.model import Protocol
+from n32verify.protocol.sides import Side
 from n32verify.protocol.terms import Var
 from n32verify.runner.limits import broken_cap, resource_limits
 from n32verify.runner.results import Verdict
@@ -26,6 +27,9 @@ _KNOWN: dict[int, tuple[tuple[float, int], tuple[HonestRun, ...]]] = {}
 def honest_runs(protocol: Protocol, settings: Settings | None = None) -> tuple[HonestRun, ...]:
     """Without settings: what this command has found already, or else a search under the default caps."""
     protocol = protocol.described or protocol
+    if protocol.sides:
+        sides = zip(Side, protocol.sides, strict=True)
+        return tuple(run.on(side) for side, each in sides for run in honest_runs(each, settings))
     key = id(protocol)
     if key in _KNOWN:
         caps, runs = _KNOWN[key]

@@ -225,6 +225,11 @@ class SearchJob(DescriptionJob):
         from n32verify.engines.embedded import search
 
         started, allowed = time.monotonic(), _SEARCH_SHARE * seconds
+        if self.problem.is_equivalence:
+            from n32verify.runner.equivalence import searched
+
+            found = searched(self.problem, self.bound, started + allowed).values()
+            return self.completion(found, version=__version__, seconds=time.monotonic() - started)
         checked: dict[str, tuple[Finding, Result]] = {}
 
         def check(prop: str, finding: Finding) -> Result:

@@ -38,6 +38,11 @@ _ONE_EQUATION = "of Diffie-Hellman it has only (g^x)^y = (g^y)^x"
 
 def results_from(problem: Problem, engine: str, findings: Mapping[str, Finding]) -> dict[str, Result]:
     """A result for each property, by id."""
+    if problem.is_equivalence:
+        from n32verify.runner.equivalence import from_prover
+
+        missing = Finding(Answer.ERROR, detail="the engine gave no result")
+        return from_prover(problem, engine, next(iter(findings.values()), missing))
     results = _within_its_theories(problem, engine, findings)
     return {prop.id: _reached(problem, prop, results[prop.id]) for prop in problem.properties}
 

@@ -10,7 +10,7 @@ depth of the trail.
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, reduce
 from operator import or_
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from n32verify.protocol import steps
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.model import Protocol, Role
 from n32verify.protocol.problem import Problem, Scenario
+from n32verify.protocol.sides import Side
 from n32verify.protocol.terms import Term, variables
 from n32verify.protocol.theories import normal_form
 from n32verify.traces.blocked_run import explain
@@ -63,6 +64,11 @@ class HonestRun:
     """If the search found no such run, but could not rule one out: why."""
     was_capped: bool = False
     """It gave up for want of time or memory, so another try may end otherwise."""
+    side: Side | None = None
+
+    def on(self, side: Side) -> "HonestRun":
+        stuck, gave_up = (cause and f"on the {side} side, {cause}" for cause in (self.stuck, self.gave_up))
+        return replace(self, stuck=stuck, gave_up=gave_up, side=side)
 
 
 @dataclass

@@ -22,14 +22,15 @@ def plain_replay(problem: Problem, prop: Property, honest_runs: Iterable[Executi
         for index, event in enumerate(run.events):
             if isinstance(event.step, End) and event.step.label == prop.label and event.counts:
                 with suppress(ReplayError):
-                    trace = trace_from(problem, prop, _repeated(run, run.events[: index + 1]))
+                    trace = trace_from(problem, prop, _repeated(witness_of_run(run, index + 1)))
                     if trace.kind is AttackKind.REPLAY:
                         return replay(problem, prop, trace)
     return None
 
 
-def _repeated(run: Execution, events: tuple[Event, ...]) -> Witness:
-    """The events, and then those of the last one's session again."""
+def witness_of_run(run: Execution, length: int | None = None) -> Witness:
+    """Of an honest run, or of its first events."""
+    events = run.events[:length]
 
     def place(event: Event) -> int:
         steps = run.instances[event.move.actor].role.steps
@@ -46,7 +47,12 @@ def _repeated(run: Execution, events: tuple[Event, ...]) -> Witness:
     advances = [
         Advance(e.move.actor, place(e), e.value if e.step and is_input(e.step) else None) for e in events
     ]
-    victim = events[-1].move.actor
-    twin = replace(sessions[victim], key=f"{victim} again")
-    again = (replace(each, session=twin.key) for each in advances if each.session == victim)
-    return Witness((*sessions.values(), twin), (*advances, *again))
+    return Witness(tuple(sessions.values()), tuple(advances))
+
+
+def _repeated(once: Witness) -> Witness:
+    """With the advances of its last session again."""
+    victim = next(each for each in once.sessions if each.key == once.advances[-1].session)
+    twin = replace(victim, key=f"{victim.key} again")
+    again = (replace(each, session=twin.key) for each in once.advances if each.session == victim.key)
+    return Witness((*once.sessions, twin), (*once.advances, *again))

@@ -26,10 +26,10 @@ _LONGEST_RECIPE = 84
 _SHORTEST_SHARED = 24
 _DEEPEST_RECIPE = 200
 _ACTIONS = frozenset(Action)
-_HANDLE = re.compile(r"[meav][0-9]+|\w+#[0-9]+\.n[0-9]+")
+_HANDLE = re.compile(r"[meav][0-9]+|\w+#[0-9]+\.[nml][0-9]+")
 _WRITTEN_SYMBOLS = {"%product": PRODUCT, "%inverse": INVERSE}
 _TOKEN = re.compile(
-    r"""(?P<word>\w+#[0-9]+\.n[0-9]+|%?[A-Za-z_]\w*)|(?P<position>\.[0-9]{1,6})"""
+    r"""(?P<word>\w+#[0-9]+\.[nml][0-9]+|%?[A-Za-z_]\w*)|(?P<position>\.[0-9]{1,6})"""
     r"""|(?P<string>"(?:[^"\\]|\\["\\])*")|(?P<mark>[^ ])"""
 )
 
@@ -71,7 +71,7 @@ def _read_trace(kind: AttackKind, lines: tuple[str, ...]) -> Trace:
             definition := re.fullmatch(r"(v[0-9]+) = (.*)", rest)
         ):
             computed[definition[1]] = _read_recipe(definition[2], computed, depths, index)
-        elif verb in (Action.RECEIVES, Action.REVEALS):
+        elif verb in (Action.RECEIVES, Action.REVEALS, Action.COMPARES, Action.EVALUATES):
             moves.append(Move(actor, Action(verb), recipe=_read_recipe(rest, computed, depths, index)))
         elif verb in _ACTIONS:
             moves.append(Move(actor, Action(verb), rest))

@@ -1,9 +1,9 @@
 """An attack as an engine reports it. Nothing in it is trusted."""
 
 from n32verify.protocol.frozen import frozen
-from n32verify.protocol.terms import (
-    Term,
-)
+from n32verify.protocol.model import Protocol
+from n32verify.protocol.sides import Side
+from n32verify.protocol.terms import Term
 
 OPENING = -1
 """The step index with which a session opens."""
@@ -37,3 +37,13 @@ class Witness:
 
     sessions: tuple[Session, ...]
     advances: tuple[Advance, ...]
+
+
+@frozen
+class Lead:
+    """A run of one side, near which the sides may part."""
+
+    side: Side
+    protocol: Protocol
+    """Whose steps the witness numbers."""
+    witness: Witness

@@ -14,6 +14,7 @@ from n32verify.protocol.unfolding import Unfolded, unfold
 def searched_text(problem: Problem) -> str:
     """For hashes and the cache. Titles, notes, sources and the layout of the description leave no mark."""
     lines = ["exponents form a group"] if problem.protocol.has_powers else []
+    lines += ["the attacker is passive"] * problem.scenario.is_passive
     for prop in problem.properties:
         parts = problem.secret_parts(prop) if prop.kind is PropertyKind.SECRECY else ()
         lines += (f"property {prop.id} claims {part.form}" for part in parts if part.path)
