@@ -66,3 +66,25 @@ def test_a_claim_that_cannot_fail_is_refused(tmp_path, lines, message):
     (folder / "p.toml").write_text(text + lines, "utf-8")
     with pytest.raises(InputError, match=message):
         read_papers(Suite(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("origin", "ours", "status"),
+    [
+        (Origin.SIMULATED, (335.1, 335.3), Reproduction.NOT_REPRODUCED),
+        (Origin.MEASURED, (100, 104), Reproduction.NOT_REPRODUCED),
+        (Origin.MEASURED, (100, 106), Reproduction.REPRODUCED),
+        (Origin.COUNTED, (100, 101), Reproduction.REPRODUCED),
+    ],
+)
+def test_only_counts_have_an_order_however_close(origin, ours, status):
+    figures = Figures("", {"s": Series("", "", origin, dict(zip("ab", ours, strict=True)))})
+    claim = PerformanceClaim("X", "", "", "s", order=(("a",), ("b",)))
+    assert judge_performance(claim, figures).status is status
+
+
+@pytest.mark.parametrize(("accepted", "is_reproduced"), [(0, False), (1, True), (2, False)])
+def test_replay_protection_is_reproduced_only_by_one_accepted_copy(suite, accepted, is_reproduced):
+    (claim,) = (each for paper in read_papers(suite) for each in paper.performance if each.id == "LP7")
+    figures = Figures("", {"copies": Series("", "", Origin.MEASURED, {"0rtt-fs": accepted, "0rtt": 100})})
+    assert (judge_performance(claim, figures).status is Reproduction.REPRODUCED) == is_reproduced

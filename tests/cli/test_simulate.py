@@ -111,6 +111,8 @@ def test_an_attack_that_real_bytes_do_not_bear_out_fails_the_run():
         ("--route mars", "no preset has `mars`"),
         ("--only lode", "did you mean `load`"),
         ("--record --only load", "takes a whole run"),
+        ("--record --connections 1", "takes a whole run"),
+        ("--record --trials 1", "takes a whole run"),
     ],
 )
 def test_bad_input(arguments, message):
@@ -140,3 +142,69 @@ def test_no_process_is_left_when_it_is_stopped(ending):
     while any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in children):
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def settings(text):
+    Path("lemmas/papers").mkdir()
+    Path("lemmas/papers/cost.toml").write_text(f"format = 1\n{text}\n", "utf-8")
+
+
+def staged():
+    assert command("accept", "--engine", "embedded").status == 0
+    done = command("simulate", "--only", "attacks")
+    assert done.status == 0
+    return data()["measured"]["attacks"]["staged"]
+
+
+def test_a_twin_that_only_renames_a_value_does_not_fit():
+    text = description('send seal(key, "0", AppData1)', "receive _")
+    Path("models/tiny.handshake").write_text(text.replace("new key", "new public key"), "utf-8")
+    Path("models/other.handshake").write_text(text.replace("key", "psk"), "utf-8")
+    settings('[simulation]\ntwin = { tiny = "other" }')
+    ((twin,),) = (each["twins"] for each in staged())
+    assert twin["performance"] == {
+        "staging": "cannot be staged",
+        "detail": "setup#1 has no step `new key` here",
+    }
+
+
+def test_the_padding_of_xor_is_not_blamed_on_the_record():
+    write(f'send xor(AppData1, key), xor("{"x" * 40}", key)', "receive _", "use xor")
+    (attack,) = staged()
+    assert attack["performance"]["staging"] == "cannot be staged"
+    assert "different lengths" in attack["performance"]["detail"]
+
+
+def test_a_misspelt_twin_is_an_error():
+    write("send AppData1", "receive _")
+    settings('[simulation]\ntwin = { tiny = "tinny" }')
+    assert command("accept", "--engine", "embedded").status == 0
+    done = command("simulate", "--only", "attacks")
+    assert done.status == 2 and "no model `tinny`" in done.err
+
+
+def test_a_first_message_to_a_setup_is_refused():
+    write("send enrol: key", "new name", "setup registrar:\n  receive enrol: _")
+    done = command("simulate", "--only", "network")
+    assert done.status == 2 and "the setup `registrar` receives the first message" in done.err
+
+
+def test_the_network_model_needs_a_route():
+    write("send key", "receive _")
+    settings("")
+    done = command("simulate", "--only", "network")
+    assert done.status == 2 and "needs a route" in done.err
+
+
+def test_the_notes_count_what_was_run():
+    write("send key", "receive _")
+    flags = ("--only", "load", "--only", "network", "--load", "9", "--rtt", "9", "--loss", "90", *QUICK)
+    assert command("simulate", *flags).status == 0
+    assert "4 connections at each load, and at least the load" in page()
+    assert "5 trials, without those that gave up" in page()
+
+
+def test_a_route_has_the_range_of_the_flag():
+    write("send key", "receive _")
+    settings("[route]\nfar = 1e300")
+    assert "`far` must be from 0 to 3600000 milliseconds" in command("simulate").err

@@ -17,6 +17,8 @@ from n32verify.protocol.frozen import frozen
 RECORD = Path("lemmas", "papers", "figures.json")
 TIE = 1.1
 """Two published figures within this factor of each other state no order."""
+NOISE = 1.05
+"""Two of ours within this factor show none, unless they are counted."""
 ROUGHLY = 2
 """A ratio is reproduced within this factor."""
 
@@ -53,12 +55,15 @@ class PerformanceClaim(Table, frozen=True):
     unit: str = ""
     order: tuple[tuple[str, ...], ...] = ()
     """Where the paper has no figures to compare with: groups, from the smallest to the largest."""
+    exactly: dict[str, int] = msgspec.field(default_factory=dict)
+    """Counts that the claim stands or falls with."""
     reason: str = ""
     """What is known of why our figures differ."""
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((*self.published, *(label for group in self.order for label in group))))
+        ranked = (label for group in self.order for label in group)
+        return tuple(dict.fromkeys((*self.published, *ranked, *self.exactly)))
 
 
 class Reproduction(StrEnum):
@@ -81,8 +86,8 @@ def check_claim(claim: PerformanceClaim, file: TomlFile, *keys: Key) -> None:
     if not claim.series and (claim.labels or not claim.reason):
         hint = "name a `series` of simulation.json, or give only a `reason` why it cannot be measured"
         raise file.error(f"nothing decides the claim `{claim.id}`", *keys, hint=hint)
-    if claim.series and len(claim.published) < 2 and sum(map(bool, claim.order)) < 2:
-        hint = "give two `published` figures or more, or an `order` of two groups or more"
+    if claim.series and len(claim.published) < 2 and sum(map(bool, claim.order)) < 2 and not claim.exactly:
+        hint = "give two `published` figures or more, an `order` of two groups or more, or `exactly`"
         raise file.error(f"the claim `{claim.id}` compares nothing", *keys, hint=hint)
     for label, value in claim.published.items():
         if not 0 < value < math.inf:
@@ -96,17 +101,29 @@ def judge_performance(claim: PerformanceClaim, figures: Figures | None) -> Perfo
     if not series or not series.values.keys() >= set(claim.labels):
         return PerformanceEntry(claim, Reproduction.NOT_RUN)
     ours = {label: series.values[label] for label in claim.labels}
-    differences = (*_out_of_order(claim, ours), *_out_of_proportion(claim.published, ours))
+    differences = (
+        *_out_of_order(claim, ours, 1 if series.origin is Origin.COUNTED else NOISE),
+        *_out_of_proportion(claim.published, ours),
+        *(
+            f"`{label}` is {ours[label]:g}, not {n}."
+            for label, n in claim.exactly.items()
+            if ours[label] != n
+        ),
+    )
     status = Reproduction.NOT_REPRODUCED if differences else Reproduction.REPRODUCED
     return PerformanceEntry(claim, status, msgspec.structs.replace(series, values=ours), differences)
 
 
-def _out_of_order(claim: PerformanceClaim, ours: Mapping[str, float]) -> Iterator[str]:
+def _out_of_order(claim: PerformanceClaim, ours: Mapping[str, float], noise: float) -> Iterator[str]:
     published = claim.published
     ranked = combinations(sorted(published, key=published.__getitem__), 2)
     pairs = [(less, more) for less, more in ranked if published[more] > TIE * published[less]]
     pairs += (pair for groups in pairwise(filter(None, claim.order)) for pair in product(*groups))
-    return (f"`{less}` is not below `{more}`." for less, more in pairs if ours[less] >= ours[more])
+    for less, more in pairs:
+        if ours[less] >= ours[more]:
+            yield f"`{less}` is not below `{more}`."
+        elif noise * ours[less] >= ours[more]:
+            yield f"`{more}` is only {ours[more] / ours[less] - 1:.2%} above `{less}`."
 
 
 def _out_of_proportion(published: Mapping[str, float], ours: Mapping[str, float]) -> Iterator[str]:

@@ -88,9 +88,15 @@ def simulate(
         routes = _routes(
             settings, route or (), rtt or (), {k: v for k, v in changes.items() if v is not None}
         )
-        if record and (models or load or only or routes != settings.presets):
+        if not routes and Part.NETWORK in (only or ()):
+            raise InputError(
+                "the network model needs a route", hint="give `--rtt`, or a [route] in cost.toml"
+            )
+        is_cut_short = connections < _CONNECTIONS or trials < _TRIALS
+        if record and (models or load or only or is_cut_short or routes != settings.presets):
             message = "`--record` replaces all recorded figures, so it takes a whole run"
-            raise InputError(message, hint="leave out the models, `--only`, `--load` and the routes")
+            hint = "leave out the models, `--only`, `--load`, `--connections`, `--trials` and the routes"
+            raise InputError(message, hint=hint)
         if record and found.is_fallback:
             raise InputError("`--record` needs a suite to write to", hint="run it in one, or give `--suite`")
         chosen = chosen_models(found, models or settings.models)

@@ -17,6 +17,7 @@ def compared(entry: PerformanceEntry) -> list[tuple[str, str, str]]:
         return []
     theirs = {label: f"rank {rank}" for rank, group in enumerate(claim.order, 1) for label in group}
     theirs |= {label: f"{rounded(value)} {claim.unit}".strip() for label, value in claim.published.items()}
+    theirs |= {label: f"exactly {count}" for label, count in claim.exactly.items()}
     return [
         (label, theirs[label], f"{rounded(value)} {series.unit}".strip())
         for label, value in series.values.items()

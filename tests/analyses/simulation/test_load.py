@@ -96,3 +96,11 @@ def test_the_server_is_on_loopback_and_outlives_stray_bytes(suite, hosts):
             line.shutdown(socket.SHUT_WR)
             assert line.recv(1) == b""
     assert test.run([2], 4, lambda _: None).levels[0].failures == 0
+
+
+def test_no_copies_are_counted_if_the_client_waits_before_it_sends(suite, hosts):
+    client = "read directory[key] as name\n  send seal(key, name, AppData1)"
+    server = "new name\n  put directory[key] = name\n  receive box\n  unique seen[box]"
+    text = description(client, server, "store directory\nstore seen").replace("start", "start many")
+    result = loaded(suite, hosts, text)
+    assert (result.levels[0].failures, result.copies) == (0, None)

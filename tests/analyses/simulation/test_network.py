@@ -83,3 +83,16 @@ def test_the_seed_decides_and_loss_lengthens_the_tail(suite):
 def test_a_hopeless_route_ends(suite):
     found = journey(TimedRun(tally_of(suite, "full"), (), ((),)), FAR._replace(loss=99), 50, 0)
     assert (found.failures, found.end) == (50, None)
+
+
+def test_a_setup_that_receives_is_waited_for_as_in_cost(suite):
+    setup = "store keys\nsetup registrar:\n  receive enrol: name\n  put keys[name] = name"
+    client = "send hello: hash(AppData1)\n  receive welcome: name\n  read keys[name] as _"
+    server = "receive hello: _\n  new name\n  send enrol: name\n  send welcome: name"
+    program = tally_of(
+        suite, description(f"{client}\n  send done: key", f"{server}\n  receive done: _", setup)
+    ).program
+    durations = {place: 70 if program.party(place) == "registrar" else 1 for place in program.order}
+    expected = timeline(program, durations, FAR.rtt)
+    done = NetworkModel(program).trial(FAR, durations, Random(0))
+    assert done == pytest.approx({p: time + FAR.rtt for p, time in expected.items() if time >= 0})

@@ -136,6 +136,8 @@ def read_settings(suite: Suite) -> CostSettings:
     settings = file.decode(CostSettings)
     for title, rtt in settings.route.items():
         _check_positive(file, rtt, "route", title)
+        if fault := out_of_range("rtt", rtt):
+            raise file.error(f"`{title}` {fault}", "route", title)
     for title, link in settings.link.items():
         for name in ROUTE_RANGES:
             if fault := out_of_range(name, getattr(link, name)):

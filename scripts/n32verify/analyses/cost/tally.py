@@ -232,6 +232,12 @@ def _tally(protocol: Protocol, program: CompiledRun, settings: CostSettings, is_
             f"`{protocol.id}` cannot be costed: no other party receives the first message of its honest run",
             hint="roles with one party name count as one party",
         )
+    if ends[1] not in parties:
+        raise InputError(
+            f"`{protocol.id}` cannot be costed: the setup `{ends[1]}` receives the first message of its "
+            "honest run",
+            hint="the party that receives it is the server, so make that a `role`",
+        )
     client, server = parties.pop(ends[0]), parties.pop(ends[1])
     setups = _works(program, (each for each in instances.values() if each.role.is_setup))
     trips = timeline(program, {}, rtt=1)

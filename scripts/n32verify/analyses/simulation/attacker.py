@@ -36,6 +36,8 @@ from n32verify.protocol.terms import (
     variables,
 )
 
+_PADDED = "it takes the `xor` of values of different lengths, whose padding does not cancel"
+
 
 class _Ended(Exception):
     def __init__(self, staging: Staging, detail: str) -> None:
@@ -69,8 +71,9 @@ def perform(
             stop = ended.performance
         else:
             stop = Performance(Staging.FAILS, f"every move is made, but there is no {goal[0]}")
-    found = host.call(Stage.violation, *goal, attacker.shown)
-    return Performance(Staging.SUCCEEDS, found) if found else stop
+    if found := host.call(Stage.violation, *goal, attacker.shown):
+        return Performance(Staging.SUCCEEDS, found)
+    return Performance(Staging.IMPOSSIBLE, _PADDED) if attacker.has_padded else stop
 
 
 class _Attacker:
@@ -84,6 +87,11 @@ class _Attacker:
         self._instructions, self._results = list[Instruction](), list[Any]()
         self._translator = Translator(meanings, self._instructions)
         self.shown: list[bytes] = []
+
+    @property
+    def has_padded(self) -> bool:
+        done = (each for each in self._instructions[: len(self._results)] if each.operation is Plumbing.XOR)
+        return any(len({len(self._results[slot]) for slot in each.inputs}) > 1 for each in done)
 
     def move(self, event: Event) -> None:
         move, step = event.move, event.step.name if event.step else ""

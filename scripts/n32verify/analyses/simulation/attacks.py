@@ -49,8 +49,9 @@ def _staged(
 
 def _relatives(suite: Suite, model: Model, settings: CostSettings) -> list[Model]:
     children = (id for id, parent in suite.descendants([model.id]).items() if parent == model.id)
-    ids = (settings.simulation.twin.get(model.id), model.protocol.parent, *children)
-    return [suite.load(id) for id in dict.fromkeys(ids) if id in suite.model_ids and id]
+    parent = model.protocol.parent if model.protocol.parent in suite.model_ids else None
+    ids = (settings.simulation.twin.get(model.id), parent, *children)
+    return [suite.load(id) for id in dict.fromkeys(ids) if id]
 
 
 def _twins(suite: Suite, cell: Cell, attack: Attack, relatives: Sequence[Model]) -> Iterator[Problem]:

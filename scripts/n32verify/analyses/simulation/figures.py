@@ -51,7 +51,7 @@ def of_load(results: Sequence[LoadResult]) -> Named:
     both = {name: own[name] + (each.per_unused_ticket or 0) / 1000 for name, each in weighed.items()}
     title = "The server's memory for a connection, less an idle one's, and for its ticket"
     yield from _series("memory with ticket", title, "kB", Origin.MEASURED, both)
-    accepted = {each.name: each.copies.accepted for each in results}
+    accepted = {each.name: each.copies.accepted for each in results if each.copies}
     yield from _series(
         "copies", "Copies of one first flight that are accepted", "", Origin.MEASURED, accepted
     )

@@ -1,7 +1,7 @@
 """The load test of one honest run: throughput, latency, memory, and many copies of one first flight."""
 
 from collections.abc import Callable, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from statistics import median
 
 from n32verify.analyses.cost.primitives import primitives
@@ -70,7 +70,11 @@ class LoadTest:
         self._server.call(Server.report)
         return Memory(full, idle, grown // _WEIGHED)
 
-    def _copies(self) -> Copies:
+    def _copies(self) -> Copies | None:
+        program, side = self._tally.program, self._schedule.client
+        flight = takewhile(lambda turn: side.foreign.isdisjoint(program.awaited_by(turn.place)), side.turns)
+        if all(turn.place != self._tally.milestones.first_sent for turn in flight):
+            return None
         (number,) = self._provide(1)
         self._server.call(Server.expect, COPIES)
         client, server = self._client.call(Client.repeat, number, COPIES), self._server.call(Server.report)

@@ -1,6 +1,6 @@
 """A seeded discrete-event model (SimPy) of an honest run over TCP, from its measured times and its sizes.
 
-TCP is NewReno (RFC 5681, 6582), with the initial window of RFC 6928 and Linux's timers.
+TCP is NewReno (RFC 5681, 6582) without window inflation, with RFC 6928's initial window and Linux's timers.
 """
 
 import math
@@ -14,6 +14,7 @@ from simpy import Environment, Event
 from n32verify.analyses.cost.instructions import StepId
 from n32verify.analyses.cost.program import CompiledRun
 from n32verify.analyses.cost.settings import Route
+from n32verify.analyses.cost.tally import timeline
 from n32verify.analyses.cost.timing import TimedRun
 from n32verify.analyses.simulation.results import TCP, Journey, Percentiles
 
@@ -142,8 +143,9 @@ class _Action(NamedTuple):
 
 class NetworkModel:
     def __init__(self, program: CompiledRun) -> None:
-        instances = program.execution.instances
-        live = [place for place in program.order if not instances[place.instance].role.is_setup]
+        # A setup is over beforehand, unless it waits for a session. As in `cost`, it takes no time.
+        live = [place for place, time in timeline(program, {}, 0).items() if time >= 0]
+        self._setups = {id for id, each in program.execution.instances.items() if each.role.is_setup}
         known = set(live)
         awaited = {place: [each for each in program.awaited_by(place) if each in known] for place in live}
         self.steps = len(live)
@@ -183,7 +185,9 @@ class NetworkModel:
                 for cause, receiver in action.awaited:
                     yield event(cause, receiver)
                     busy_until = max(busy_until, clock.now)
-                done[action.place] = busy_until = busy_until + durations.get(action.place, 0)
+                if action.place.instance not in self._setups:
+                    busy_until += durations.get(action.place, 0)
+                done[action.place] = busy_until
                 if action.is_awaited:
                     yield clock.timeout(max(0, busy_until - clock.now))
                     event(action.place, None).succeed()

@@ -81,7 +81,8 @@ class LoadResult:
     levels: tuple[Level, ...]
     memory: Memory | None
     """None if a connection failed while it was weighed."""
-    copies: Copies
+    copies: Copies | None
+    """None if the client waits for the server's process before it sends, so that no flight can be copied."""
 
 
 class Transport(NamedTuple):

@@ -198,7 +198,10 @@ class Stage(Service):
                 while origin not in self._made and (step := session.next_step) and not action_of(step):
                     self._step(actor, None, None)
         if origin not in self._made:
-            raise Refused(f"{actor} makes nothing by `{name}` that could leak")
+            if not session or all(step.name != name for step in session.role.steps):
+                # The twin may have the same secret under another name.
+                raise _Misfit(f"{actor} has no step `{name}` here")
+            raise Refused(f"{actor} has not come to `{name}`, whose value the attack needs")
         step, values = self._made[origin]
         timing = self._problem.leak_of(self._sessions[actor].role, step)
         if timing is Timing.NEVER and not (isinstance(step, steps.New) and step.public):

@@ -30,8 +30,8 @@ ASSUMPTIONS = (
     f"Each message is cut into segments of at most {TCP.segment_bytes} bytes, with {TCP.header_bytes} bytes "
     "of headers each.",
     f"The initial window is {TCP.initial_window} segments (RFC 6928). Slow start, congestion avoidance and "
-    "recovery are NewReno's, "
-    "with no selective or delayed acknowledgements, no tail-loss probe and no limit on the receiver's "
+    "recovery are NewReno's, but duplicate acknowledgements do not inflate the window. "
+    "There are no selective or delayed acknowledgements, no tail-loss probe and no limit on the receiver's "
     "window.",
     f"A segment is sent again after {TCP.duplicate_acknowledgements} duplicate acknowledgements, or after a "
     "timeout of "
@@ -65,9 +65,9 @@ def load_table(results: Sequence[LoadResult], plan: Plan) -> CostTable:
 
     return CostTable(
         "Load, measured on loopback",
-        f"{plan.connections:,} connections at each load, each a whole honest run. Latency is from `connect` "
-        "to "
-        "the client's last step. The interpreter's share is of both processes' CPU time."
+        f"{plan.connections:,} connections at each load, and at least the load. Each is a whole honest run. "
+        "Latency is from `connect` to the client's last step. "
+        "The interpreter's share is of both processes' CPU time."
         + _causes((each.name, level.causes) for each in results for level in each.levels),
         (
             "Model",
@@ -123,6 +123,14 @@ def copies_table(results: Sequence[LoadResult]) -> CostTable:
                 "yes" if each.copies.carries_request else "no",
                 "; ".join(each.copies.causes) or ABSENT,
             )
+            if each.copies
+            else (
+                each.name,
+                "0",
+                ABSENT,
+                ABSENT,
+                "not tried: the client waits for the server before it sends",
+            )
             for each in results
         ),
         wordy=(3, 4),
@@ -152,11 +160,12 @@ def journey_tables(journeys: Sequence[Journey]) -> list[CostTable]:
                 tuple(_percentiles(times)[0] for times in (each.request, each.reply, each.end))
                 for each in own
             ]
+        left_out = ", without those that gave up" * any(each.failures for each in own)
         tables.append(
             CostTable(
                 f"Simulated: {route.name}",
-                f"Milliseconds from `connect`: medians of {count(own[0].trials, 'trial')}. The route has "
-                f"{route.conditions}.",
+                f"Milliseconds from `connect`: medians of {count(own[0].trials, 'trial')}{left_out}. "
+                f"The route has {route.conditions}.",
                 ("Model", *columns),
                 tuple((each.name, *row) for each, row in zip(own, rows, strict=True)),
             )
