@@ -1,4 +1,6 @@
+import io
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -7,7 +9,9 @@ from pathlib import Path
 
 import psutil
 import pytest
+from rich.console import Console
 
+from n32verify.report.cost.tables import CostTable, show_table
 from support.cost_models import description
 from support.scratch_suite import command
 
@@ -208,3 +212,19 @@ def test_a_route_has_the_range_of_the_flag():
     write("send key", "receive _")
     settings("[route]\nfar = 1e300")
     assert "`far` must be from 0 to 3600000 milliseconds" in command("simulate").err
+
+
+@pytest.mark.parametrize("columns", range(30, 100, 7))
+def test_no_figure_is_broken_on_a_narrow_terminal(columns):
+    row = ("psk-only", *(f"{each},234.56" for each in range(7)))
+    console = Console(width=columns, file=io.StringIO())
+    show_table(console, CostTable("", "", ("Model", *["Median time, ms"] * 7), (row,)))
+    assert all(cell in console.file.getvalue() for cell in row)
+
+
+@pytest.mark.slow
+def test_a_suite_of_only_the_five_options_needs_no_other_model(suite):
+    for each in ("full", "psk-only", "psk-dhe", "0rtt", "0rtt-fs"):
+        shutil.copy(suite.root / f"models/{each}.handshake", "models")
+    assert command("simulate", "--only", "network", "--route", "tokyo").status == 0
+    assert len(data()["simulated"]["runs"]) == 5 + 3

@@ -154,6 +154,10 @@ def read_settings(suite: Suite) -> CostSettings:
             _check_positive(file, figures.receiving, "reference", "option", model, "receiving")
         if reference.baseline not in reference.options:
             raise file.error(f"the baseline `{reference.baseline}` has no figures", "reference", "baseline")
+    if not is_own:
+        also = tuple(each for each in settings.simulation.also if each in suite.model_ids)
+        simulation = msgspec.structs.replace(settings.simulation, also=also)
+        settings = msgspec.structs.replace(settings, simulation=simulation)
     if settings.models and (is_own or set(settings.models) <= set(suite.model_ids)):
         return settings
     return msgspec.structs.replace(

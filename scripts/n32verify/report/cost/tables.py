@@ -16,7 +16,7 @@ from n32verify.protocol.frozen import frozen
 from n32verify.report.console import printable, say
 
 ABSENT = "-"
-_HEADING_WIDTH = 11
+_HEADING_WIDTH, _GAP = 11, 2
 
 
 @frozen
@@ -171,22 +171,35 @@ def show_cost(
 
 
 def show_table(console: Console, table: CostTable) -> None:
+    say(console, table.title, "bold")
+    if grid := _grid(table, console.width, _HEADING_WIDTH) or _grid(table, console.width, 0):
+        console.print(grid, soft_wrap=False)
+    else:
+        for name, *cells in table.rows:
+            figures = (f"{heading}: {cell}" for heading, cell in zip(table.columns[1:], cells, strict=True))
+            say(console, name)
+            say(console, "; ".join(figures), indent=2)
+    say(console, table.note, "dim")
+    say(console)
+
+
+def _grid(table: CostTable, room: int, heading_width: int) -> Table | None:
+    """Headings and prose wrap, so that figures and names do not. None if even that is too wide."""
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    needed = _GAP * (len(table.columns) - 1)
     for index, heading in enumerate(table.columns):
         is_figure = index > 0 and index not in table.wordy
-        # Headings and prose wrap, so that figures and names do not.
         cells = [row[index] for row in table.rows]
         is_prose = not is_figure and any(" " in cell for cell in cells)
-        width = max(map(len, (*heading.split(), *cells)))
+        unbroken = " ".join(cells).split() if is_prose else cells
+        width = max(*map(len, (*heading.split(), *unbroken)), min(len(heading), heading_width))
+        needed += width
         grid.add_column(
             Text(heading),
             justify="right" if is_figure else "left",
-            width=None if is_prose else max(width, min(len(heading), _HEADING_WIDTH)),
+            width=None if is_prose else width,
             overflow="fold",
         )
     for row in table.rows:
         grid.add_row(*(Text(printable(cell)) for cell in row))
-    say(console, table.title, "bold")
-    console.print(grid, soft_wrap=False)
-    say(console, table.note, "dim")
-    say(console)
+    return grid if needed <= room else None
