@@ -1,4 +1,6 @@
+import io
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -7,7 +9,9 @@ from pathlib import Path
 
 import psutil
 import pytest
+from rich.console import Console
 
+from n32verify.report.cost.tables import CostTable, show_table
 from support.cost_models import description
 from support.scratch_suite import command
 
@@ -111,6 +115,8 @@ def test_an_attack_that_real_bytes_do_not_bear_out_fails_the_run():
         ("--route mars", "no preset has `mars`"),
         ("--only lode", "did you mean `load`"),
         ("--record --only load", "takes a whole run"),
+        ("--record --connections 1", "takes a whole run"),
+        ("--record --trials 1", "takes a whole run"),
     ],
 )
 def test_bad_input(arguments, message):
@@ -140,3 +146,85 @@ def test_no_process_is_left_when_it_is_stopped(ending):
     while any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in children):
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def settings(text):
+    Path("lemmas/papers").mkdir()
+    Path("lemmas/papers/cost.toml").write_text(f"format = 1\n{text}\n", "utf-8")
+
+
+def staged():
+    assert command("accept", "--engine", "embedded").status == 0
+    done = command("simulate", "--only", "attacks")
+    assert done.status == 0
+    return data()["measured"]["attacks"]["staged"]
+
+
+def test_a_twin_that_only_renames_a_value_does_not_fit():
+    text = description('send seal(key, "0", AppData1)', "receive _")
+    Path("models/tiny.handshake").write_text(text.replace("new key", "new public key"), "utf-8")
+    Path("models/other.handshake").write_text(text.replace("key", "psk"), "utf-8")
+    settings('[simulation]\ntwin = { tiny = "other" }')
+    ((twin,),) = (each["twins"] for each in staged())
+    assert twin["performance"] == {
+        "staging": "cannot be staged",
+        "detail": "setup#1 has no step `new key` here",
+    }
+
+
+def test_the_padding_of_xor_is_not_blamed_on_the_record():
+    write(f'send xor(AppData1, key), xor("{"x" * 40}", key)', "receive _", "use xor")
+    (attack,) = staged()
+    assert attack["performance"]["staging"] == "cannot be staged"
+    assert "different lengths" in attack["performance"]["detail"]
+
+
+def test_a_misspelt_twin_is_an_error():
+    write("send AppData1", "receive _")
+    settings('[simulation]\ntwin = { tiny = "tinny" }')
+    assert command("accept", "--engine", "embedded").status == 0
+    done = command("simulate", "--only", "attacks")
+    assert done.status == 2 and "no model `tinny`" in done.err
+
+
+def test_a_first_message_to_a_setup_is_refused():
+    write("send enrol: key", "new name", "setup registrar:\n  receive enrol: _")
+    done = command("simulate", "--only", "network")
+    assert done.status == 2 and "the setup `registrar` receives the first message" in done.err
+
+
+def test_the_network_model_needs_a_route():
+    write("send key", "receive _")
+    settings("")
+    done = command("simulate", "--only", "network")
+    assert done.status == 2 and "needs a route" in done.err
+
+
+def test_the_notes_count_what_was_run():
+    write("send key", "receive _")
+    flags = ("--only", "load", "--only", "network", "--load", "9", "--rtt", "9", "--loss", "90", *QUICK)
+    assert command("simulate", *flags).status == 0
+    assert "4 connections at each load, and at least the load" in page()
+    assert "5 trials, without those that gave up" in page()
+
+
+def test_a_route_has_the_range_of_the_flag():
+    write("send key", "receive _")
+    settings("[route]\nfar = 1e300")
+    assert "`far` must be from 0 to 3600000 milliseconds" in command("simulate").err
+
+
+@pytest.mark.parametrize("columns", range(30, 100, 7))
+def test_no_figure_is_broken_on_a_narrow_terminal(columns):
+    row = ("psk-only", *(f"{each},234.56" for each in range(7)))
+    console = Console(width=columns, file=io.StringIO())
+    show_table(console, CostTable("", "", ("Model", *["Median time, ms"] * 7), (row,)))
+    assert all(cell in console.file.getvalue() for cell in row)
+
+
+@pytest.mark.slow
+def test_a_suite_of_only_the_five_options_needs_no_other_model(suite):
+    for each in ("full", "psk-only", "psk-dhe", "0rtt", "0rtt-fs"):
+        shutil.copy(suite.root / f"models/{each}.handshake", "models")
+    assert command("simulate", "--only", "network", "--route", "tokyo").status == 0
+    assert len(data()["simulated"]["runs"]) == 5 + 3

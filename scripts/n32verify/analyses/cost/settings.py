@@ -136,6 +136,8 @@ def read_settings(suite: Suite) -> CostSettings:
     settings = file.decode(CostSettings)
     for title, rtt in settings.route.items():
         _check_positive(file, rtt, "route", title)
+        if fault := out_of_range("rtt", rtt):
+            raise file.error(f"`{title}` {fault}", "route", title)
     for title, link in settings.link.items():
         for name in ROUTE_RANGES:
             if fault := out_of_range(name, getattr(link, name)):
@@ -152,6 +154,10 @@ def read_settings(suite: Suite) -> CostSettings:
             _check_positive(file, figures.receiving, "reference", "option", model, "receiving")
         if reference.baseline not in reference.options:
             raise file.error(f"the baseline `{reference.baseline}` has no figures", "reference", "baseline")
+    if not is_own:
+        also = tuple(each for each in settings.simulation.also if each in suite.model_ids)
+        simulation = msgspec.structs.replace(settings.simulation, also=also)
+        settings = msgspec.structs.replace(settings, simulation=simulation)
     if settings.models and (is_own or set(settings.models) <= set(suite.model_ids)):
         return settings
     return msgspec.structs.replace(
