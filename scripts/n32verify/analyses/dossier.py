@@ -47,7 +47,7 @@ from n32verify.output.dossier import (
     unzipped,
 )
 from n32verify.protocol.certificate import Certificate
-from n32verify.protocol.problem import Problem
+from n32verify.protocol.problem import Problem, written_scenario
 from n32verify.protocol.steps import New
 from n32verify.resources import SHIPPED
 from n32verify.runner.honest_runs import honest_run_fault, honest_runs
@@ -198,7 +198,7 @@ def _lemmas(outcome: Outcome, suite: Suite, requirements: Iterable[Requirement])
     protocols = [model.protocol for model in outcome.models]
     known = suite.lemmas
     properties = {prop.id for problem in problems for prop in problem.properties}
-    scenarios = {problem.scenario.id for problem in problems}
+    scenarios = {written_scenario(problem.scenario.id) for problem in problems}
     for requirement in requirements:
         properties.update(requirement.properties, requirement.related)
         scenarios.update(requirement.scenarios)

@@ -14,7 +14,7 @@ from n32verify.errors import suggestion
 from n32verify.language.suite import Suite
 from n32verify.language.toml_file import Document, Key, Table, TomlFile
 from n32verify.protocol.frozen import frozen
-from n32verify.protocol.problem import AttackKind
+from n32verify.protocol.problem import AttackKind, written_scenario
 from n32verify.runner.results import Cell, Verdict
 
 CLAIMS_FOLDER = "lemmas/papers/claims"
@@ -182,7 +182,7 @@ def _cells(text: str, file: TomlFile, suite: Suite, *keys: Key) -> list[Cell]:
     if len(words := text.split()) < 3:
         raise file.error(f"`{text}` names no cell", *keys, hint="write `MODEL SCENARIO PROPERTY ...`")
     model, scenario, *properties = words
-    named = [(model, suite.model_ids), (scenario, tuple(suite.lemmas.scenarios))]
+    named = [(model, suite.model_ids), (written_scenario(scenario), tuple(suite.lemmas.scenarios))]
     for name, known in (*named, *((prop, tuple(suite.lemmas.properties)) for prop in properties)):
         if name not in known:
             raise file.error(f"the suite has no `{name}`", *keys, hint=suggestion(name, known))

@@ -38,9 +38,12 @@ class VariantAttack(NamedTuple):
     kind: AttackKind
     thefts: tuple[Theft, ...]
     grants: tuple[str, ...]
+    is_passive: bool = False
 
     def works_under(self, scenario: Scenario) -> bool:
         """Whether that scenario gives the attacker all that this attack uses."""
+        if scenario.is_passive and not self.is_passive:
+            return False
         return scenario.id == self.cell.scenario or (
             scenario.grants.issuperset(self.grants) and all(each.is_allowed(scenario) for each in self.thefts)
         )
@@ -101,7 +104,9 @@ def variant_attack(cell: Cell, attack: Attack) -> VariantAttack:
     terms = subterms(*(event.move.recipe for event in execution.events if event.move.recipe is not None))
     symbols = (protocol.signature.get(term.symbol) for term in terms if isinstance(term, App))
     grants |= {f"weakness {each.name}" for each in symbols if isinstance(each, Destructor) and each.weakness}
-    return VariantAttack(cell, attack.kind, tuple(thefts), tuple(sorted(grants)))
+    return VariantAttack(
+        cell, attack.kind, tuple(thefts), tuple(sorted(grants)), attack.replayed[0].scenario.is_passive
+    )
 
 
 def outside_variants(suite: Suite, parents: Collection[str], inside: Collection[str]) -> OutsideVariants:

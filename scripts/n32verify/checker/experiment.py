@@ -1,9 +1,9 @@
 """Runs one schedule on both sides of a description, and evaluates the attacker's test on each.
 
 The attacker opens instances and hands them messages. An instance then runs on until it needs a message or an
-entry. Which branch it takes and which entry it finds are hidden, so a side is the set of all ways in which it can
-have run. A test tells the sides apart if it holds in some way on one, and in none on the other: that refutes trace
-equivalence, and so diff-equivalence.
+entry. Which branch it takes and which entry it finds are hidden, so a side is the set of all ways in which it
+can have run. A test tells the sides apart if it holds in some way on one, and in none on the other: that
+refutes trace equivalence, and so diff-equivalence.
 """
 
 import re
@@ -147,7 +147,7 @@ class Experiment:
 
 
 def _moved(way: Way, move: Move) -> Machine | None:
-    """None if the attacker sees its recipe fail. It does not see whether the instance is there, or listens."""
+    """None if the attacker sees its recipe fail. It does not see whether the instance listens."""
     if move.recipe is None:
         machine = way.machine.fork()
         if move.action is Action.OPENS and (start := _start(machine, move)) is not None:

@@ -73,7 +73,7 @@ class Attack:
     shape: AttackShape
     replayed: tuple[Problem, Property, Trace] = field(compare=False, repr=False)
     distinction: Distinction | None = None
-    """Of a distinguisher. It has no culprits, and its execution is that of the side on which its test holds."""
+    """Of a distinguisher. It has no culprits, and its execution is of the side on which the test holds."""
 
     @cached_property
     def needs_group_algebra(self) -> bool:

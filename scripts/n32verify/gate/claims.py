@@ -1,4 +1,4 @@
-"""What a property's `begin`, `end` and `secret` steps are about, and whether an edit has changed that.
+"""What a property's `begin`, `end`, `secret` and `either` are about, and whether an edit has changed that.
 
 A record keeps a summary of each step. Its variables are matched with today's by how the role uses them, much
 as git matches renamed files: by the Jaccard index of their traits, which `dataflow.py` gives.
@@ -103,6 +103,9 @@ class ProtocolClaims:
         return self._claims[key]
 
     def _claims_of(self, prop: Property) -> list[_Claim]:
+        if prop.kind is PropertyKind.INDISTINGUISHABILITY:
+            found = ((role.name, each) for role, step in self.protocol.all_steps() for each in step.eithers)
+            return [self._difference(self.flow(role), each) for role, each in dict.fromkeys(found)]
         kinds: list[type] = [Secret if prop.kind is PropertyKind.SECRECY else End]
         kinds += [Begin] if AttackKind.FORGERY in prop.attack_kinds else []
         claims = [
@@ -113,6 +116,13 @@ class ProtocolClaims:
         ]
         reveals = ((role, step) for role, step in self._starts if self.protocol.role(step.role).reveals)
         return [*claims, *(self._reveal(self.flow(role), step) for role, step in reveals)]
+
+    def _difference(self, flow: Dataflow, either: App) -> _Claim:
+        sides = tuple(self._argument(flow, term) for term in either.args)
+        text = f"either {show(either.args[0])} or {show(either.args[1])}"
+        return ClaimSummary(
+            role=flow.role.name, text=text, arguments=sides, peers=(), guards=0, beyond=()
+        ), ()
 
     def _reveal(self, flow: Dataflow, start: Start) -> _Claim:
         """It counts as a `begin`: one more, or one more tag, excuses more."""
@@ -254,8 +264,10 @@ class ClaimChange:
 
     @property
     def may_weaken(self) -> bool:
-        """One more `end` or `secret` asks for more. One more `begin` excuses more."""
-        return self.old is not None or (self.new is not None and self.new.keyword == "begin")
+        """One more `end` or `secret` asks for more. One more `begin` excuses more, and one
+        more `either` can undo another.
+        """
+        return self.old is not None or (self.new is not None and self.new.keyword in ("begin", "either"))
 
     @property
     def texts(self) -> tuple[str, str]:

@@ -91,7 +91,7 @@ def live_diagnostics(
         if result.verdict not in DECIDED and not (
             result.is_reserved or _is_excused(subject, result, results)
         ):
-            yield _undecided(result)
+            yield _undecided(result, is_equivalence=subject.is_equivalence(cell))
         elif result.gave_up:
             yield settled_note(result, cell)
     yield from contradictions(subject, cell, results)
@@ -127,10 +127,13 @@ def _is_excused(subject: Subject, result: Result, live: Sequence[Result]) -> boo
     if not (result.abstained or result.gave_up):
         return False  # Looking at the evidence would generate models that have no honest run.
     opinions = standing(live, subject.valid_evidence(result.cell))
-    return Abstention.of(result, has_powers=subject.has_powers).is_covered_by(opinions)
+    abstention = Abstention.of(result, has_powers=subject.has_powers)
+    # No engine proves an equivalence of which it lacks the algebra.
+    needs_algebra = abstention.needs_algebra and not subject.is_equivalence(result.cell)
+    return replace(abstention, needs_algebra=needs_algebra).is_covered_by(opinions)
 
 
-def _undecided(result: Result) -> Diagnostic:
+def _undecided(result: Result, *, is_equivalence: bool) -> Diagnostic:
     if result.verdict is Verdict.VACUOUS:
         advice = "Repair the model: a property that no run reaches says nothing."
         return _on(result, Severity.MISMATCH, "vacuous", result.detail, advice)
@@ -140,6 +143,8 @@ def _undecided(result: Result) -> Diagnostic:
         advice = (
             f"Run the other engines, if you have not. {complete} has the whole algebra of exponents and xor."
         )
+        if is_equivalence:
+            advice = "Only a prover can show that the sides are alike: docs/privacy.md says how to help it."
         return _on(result, Severity.FAILURE, "engine cannot decide it", message, advice)
     heading = GAVE_UP if result.verdict is Verdict.UNKNOWN else "engine failed"
     return _on(result, Severity.FAILURE, heading, message, pointers(result))

@@ -20,7 +20,7 @@ from n32verify.gate.store import check_distinct
 from n32verify.gate.subject import Description, Subject
 from n32verify.language.suite import Model, Suite
 from n32verify.protocol.frozen import frozen
-from n32verify.protocol.problem import Problem
+from n32verify.protocol.problem import Problem, written_scenario
 from n32verify.runner.decide import available_engines, decide
 from n32verify.runner.native_models import is_native_model
 from n32verify.runner.results import NOT_INSTALLED, NOT_SELECTED, Cell, Progress, Result
@@ -46,9 +46,10 @@ class Selection:
     """Models of the suite that are left out because they have no expected file."""
 
     def includes(self, cell: Cell) -> bool:
-        return (not self.scenarios or cell.scenario in self.scenarios) and (
-            not self.properties or cell.property in self.properties
-        )
+        return (
+            not self.scenarios
+            or not {cell.scenario, written_scenario(cell.scenario)}.isdisjoint(self.scenarios)
+        ) and (not self.properties or cell.property in self.properties)
 
     def cells(self, subject: Subject) -> list[Cell]:
         return [cell for cell in subject.cells if self.includes(cell)]

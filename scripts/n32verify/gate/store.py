@@ -126,6 +126,11 @@ class RecordStore(Generic[_R]):
         models: dict[str, Model] = {}
         for model in map(self.suite.load, names or self.model_ids):
             check_distinct(model.id, models.setdefault(model.id, model).path, model.path)
+            if model.protocol.sides:
+                message = (
+                    f"`{self.kind.command}` takes a description with one side, and `{model.id}` says `either`"
+                )
+                raise InputError(message, hint="run it on a parent or a variant that has no `either`")
             if to_accept:
                 check_in_suite(self.suite, model)
         return list(models.values())

@@ -95,6 +95,9 @@ class Subject(ABC):
         """Assumed of a model that we cannot look into."""
         return True
 
+    def is_equivalence(self, cell: Cell) -> bool:
+        return False
+
     @property
     def decided(self) -> set[tuple[Cell, str]]:
         """The cells and engines that have recorded evidence, current or not."""
@@ -161,6 +164,9 @@ class Description(Subject):
     @property
     def has_powers(self) -> bool:
         return self.model.protocol.has_powers
+
+    def is_equivalence(self, cell: Cell) -> bool:
+        return self._questions[cell].problem.is_equivalence
 
     def model_hash(self, cell: Cell, engine: str) -> str:
         key = (cell.scenario, engine)

@@ -25,6 +25,7 @@ Leaks = frozenset[tuple[str, Timing]]
 """Each secret, as `role: new x` or `role: put store`, and when it leaks."""
 
 _LEAK = re.compile(r"([^@\s]+)(?:@(\S+))? leaks (after|before|anytime)")
+_PASSIVE = "passive attacker"
 _UNCERTAIN = "the description has changed, and its record is too old to say whether the claims have"
 
 
@@ -91,7 +92,8 @@ class PosedQuestion:
             for leak in scenario.leaks
             if self._takes_something(leak)
         )
-        return "; ".join((f"{self.prop.kind} of {self.prop.label}", *sorted({*leaks, *scenario.grants})))
+        asked = f"{self.prop.kind} of {self.prop.label or 'the two sides'}"
+        return "; ".join((asked, *sorted({*leaks, *scenario.grants}), *[_PASSIVE] * scenario.is_passive))
 
     @property
     def wording(self) -> Wording:
@@ -119,6 +121,7 @@ class PosedQuestion:
         # A selector such as `g^_` takes only what no class does, so it may fall idle and still hold.
         needed = (leak for leak in old.leaks if not used_under(leak.secret_class) or leak not in new.leaks)
         yield 0 if is_same_property and all(map(self._takes_something, needed)) else -1
+        yield old.is_passive - new.is_passive
         for grant in old.grants | new.grants:
             yield (grant in new.grants) - (grant in old.grants)
         for role, classes in self._classes():
@@ -181,7 +184,14 @@ def stated_scenario(statement: str, scenario: Scenario) -> Scenario:
         )
         for kind in ("weakness ", "read ", "write ")
     )
-    return replace(scenario, leaks=tuple(leaks), weaknesses=weaknesses, reads=reads, writes=writes)
+    return replace(
+        scenario,
+        leaks=tuple(leaks),
+        weaknesses=weaknesses,
+        reads=reads,
+        writes=writes,
+        is_passive=_PASSIVE in parts,
+    )
 
 
 def first_search_hash(problem: Problem) -> str:

@@ -25,5 +25,5 @@ def _check_rehearsed(protocol: Protocol) -> None:
     listed = {name for run in protocol.runs for name in run}
     for role in protocol.written_roles if protocol.runs else ():
         if role.written_name in concerned - listed and protocol.listens(role):
-            message = f"role `{role.written_name}` has an `either`, or is started after one, but is in no honest run"
+            message = f"role `{role.written_name}` depends on an `either`, but is in no honest run"
             raise InputError(message, role.location, "add it to a `run` line")

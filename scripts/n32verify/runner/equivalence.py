@@ -1,4 +1,4 @@
-"""Turns an engine's finding on indistinguishability into a result. Only a test that the checker accepts is an attack."""
+"""Turns a finding on indistinguishability into a result. An attack is a test that the checker accepts."""
 
 import math
 from collections.abc import Iterable, Iterator

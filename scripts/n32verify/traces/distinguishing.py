@@ -1,14 +1,16 @@
 """Searches forward for a schedule and a test that tell the two sides apart. It is not complete.
 
-It follows leads, which are runs of one side, and tries every short deviation from each of their prefixes, breadth
-first. A fixed amount of work ends it, the same on every machine.
+It follows leads, which are runs of one side, and tries deviations from each of their prefixes, the likeliest
+first (uniform-cost search). A fixed amount of work ends it, the same on every machine.
 """
 
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from heapq import heappop, heappush
+from itertools import count
 
 from n32verify.checker.experiment import Experiment, Way, recipes_of
 from n32verify.checker.machine import ReplayError
@@ -18,7 +20,7 @@ from n32verify.protocol.problem import AttackKind, Problem
 from n32verify.protocol.sides import Side
 from n32verify.protocol.signature import MacroFolder
 from n32verify.protocol.terms import Term, Var, subterms
-from n32verify.traces.schedules import following, possible_moves, renumbered
+from n32verify.traces.schedules import DEVIATIONS, Deviation, following, number_of, renumbered
 from n32verify.traces.static_equivalence import Saturation
 from n32verify.traces.witness import Lead
 
@@ -38,18 +40,26 @@ def find_distinguisher(
                 prefixes.append(experiment)
         if time.monotonic() > deadline:
             return None
-    pending = deque(sorted(prefixes, key=lambda each: len(each.moves)))
+    pending: list[tuple[int, int, int, Experiment, Deviation]] = []
+    serial = count()
+
+    def plan(experiment: Experiment, spent: int) -> None:
+        for cost, deviation in DEVIATIONS:
+            heappush(pending, (spent + cost, len(experiment.moves), next(serial), experiment, deviation))
+
+    for prefix in prefixes:
+        plan(prefix, 0)
     while pending:
-        experiment = pending.popleft()
-        for move in possible_moves(experiment, bound):
+        spent, _, _, experiment, deviation = heappop(pending)
+        for move in dict.fromkeys(deviation(experiment)):
             if (tries := tries - 1) < 0 or time.monotonic() > deadline:
                 return None
             with suppress(ReplayError):
-                after = experiment.after(move)
-                if _has_effect(experiment, after) and _is_new(after, seen):
+                after = experiment.after(move) if number_of(move) <= bound else None
+                if after and _has_effect(experiment, after) and _is_new(after, seen):
                     if _frames(after) != _frames(experiment) and _test(after):
                         return _minimal(after)
-                    pending.append(after)
+                    plan(after, spent)
     return None
 
 
@@ -89,7 +99,7 @@ def _has_effect(before: Experiment, after: Experiment) -> bool:
 def _test(experiment: Experiment) -> Move | None:
     """The plainest: that a session answers, then that two recipes are equal, then that one evaluates."""
     left, right = _frames(experiment)
-    found = []
+    found: list[Move] = []
     for side, own in zip(Side, (left - right, right - left), strict=True):
         for way in {
             frame: way for way in experiment.ways[side] if (frame := frozenset(way.frame.items())) in own
@@ -98,7 +108,7 @@ def _test(experiment: Experiment) -> Move | None:
             found += (
                 test for test in tests if not any(other.passes(test) for other in experiment.ways[side.other])
             )
-    return min(filter(experiment.witness, found), key=_intricacy, default=None)
+    return min((test for test in found if experiment.witness(test)), key=_intricacy, default=None)
 
 
 def _intricacy(test: Move) -> tuple[bool, bool, int]:
@@ -116,9 +126,9 @@ def _minimal(experiment: Experiment) -> Trace:
     test = _test(experiment)
     assert test
     folder = MacroFolder(experiment.problem.protocol.signature)
-    moves = renumbered((*experiment.moves, test))
+    named = renumbered((*experiment.moves, test))
     return Trace(
-        AttackKind.DISTINGUISHER, tuple(replace(m, recipe=m.recipe and folder.fold(m.recipe)) for m in moves)
+        AttackKind.DISTINGUISHER, tuple(replace(m, recipe=m.recipe and folder.fold(m.recipe)) for m in named)
     )
 
 

@@ -1,4 +1,4 @@
-"""Makes the moves of a schedule for both sides: from a run of one side, or as guesses at what may come next."""
+"""Makes the moves of a schedule for both sides: from a run of one side, or as guesses at the next."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -62,7 +62,7 @@ def following(experiment: Experiment, lead: Lead, bound: int) -> Iterator[Experi
     with suppress(ReplayError):
         for advance in lead.witness.advances:
             if advance.session not in ids:
-                if _number(move := opening(sessions[advance.session])) > bound:
+                if number_of(move := opening(sessions[advance.session])) > bound:
                     return
                 yield (experiment := experiment.after(move))
             if advance.value is None:
@@ -96,62 +96,56 @@ def _next_id(experiment: Experiment, role: str) -> str:
     return f"{role}#{opened + 1}"
 
 
-def _number(move: Move) -> int:
+def number_of(move: Move) -> int:
+    """Among the instances of its role."""
     return int(move.actor.partition("#")[2])
 
 
-def possible_moves(experiment: Experiment, bound: int) -> Iterator[Move]:
-    """The likeliest first: messages that are passed on, new instances, and then forged messages."""
-    ways = [experiment.ways[side][0] for side in Side]
-    waiting = [
-        (way, actor, state, step)
-        for way in ways
-        for actor, state in way.machine.running.items()
-        if not state.stop and (step := state.next_step)
-    ]
-
-    def moves() -> Iterator[Move]:
-        for way, actor, state, step in waiting:
-            if isinstance(step, steps.Receive):
-                fitting = (
-                    k
-                    for k, v in way.frame.items()
-                    if not is_late(k) and _bindings(way, state, step.pattern, v) is not None
-                )
-                yield from (Move(actor, Action.RECEIVES, recipe=Var(each)) for each in fitting)
-            elif isinstance(step, steps.Lookup) and way.machine.entries(step.store):
-                yield Move(actor, Action.RUNS)
-        yield from (each for way in ways for each in _openings(experiment, way) if _number(each) <= bound)
-        used = variables(*filter(None, (each.recipe for each in experiment.moves)))
-        first_free = 1 + max((int(each[1:]) for each in used if ATTACKER_NAME.fullmatch(each)), default=0)
-        for way, actor, state, step in () if experiment.problem.scenario.is_passive else waiting:
-            if isinstance(step, steps.Receive):
-                yield from (
-                    Move(actor, Action.RECEIVES, recipe=each)
-                    for each in _forgeries(way, state, step, first_free)
-                )
-
-    seen: set[Move] = set()
-    for move in moves():
-        if move not in seen:
-            seen.add(move)
-            yield move
+def _waiting(experiment: Experiment) -> Iterator[tuple[Way, str, Running, steps.Step]]:
+    for way in (experiment.ways[side][0] for side in Side):
+        states = way.machine.running.items()
+        yield from (
+            (way, id, each, each.next_step) for id, each in states if each.next_step and not each.stop
+        )
 
 
-def _openings(experiment: Experiment, way: Way) -> Iterator[Move]:
-    roles, machine = experiment.paths[Side.LEFT].first_paths, way.machine
+def _deliveries(experiment: Experiment) -> Iterator[Move]:
+    """Of a message that was sent, or of an entry that has come meanwhile."""
+    for way, actor, state, step in _waiting(experiment):
+        if isinstance(step, steps.Receive):
+            for handle, message in way.frame.items():
+                if not is_late(handle) and _bindings(way, state, step.pattern, message) is not None:
+                    yield Move(actor, Action.RECEIVES, recipe=Var(handle))
+        elif isinstance(step, steps.Lookup) and way.machine.entries(step.store):
+            yield Move(actor, Action.RUNS)
+
+
+def _openings(experiment: Experiment) -> Iterator[Move]:
+    roles = experiment.paths[Side.LEFT].first_paths
     roots = (role.name for role in experiment.problem.protocol.roots if role.name in roles)
     yield from (Move(_next_id(experiment, name), Action.OPENS) for name in roots)
-    ordinals: Counter[tuple[str, str]] = Counter()
-    for handle, made in machine.made.items():
-        if isinstance(made.step, steps.Start) and (role := made.step.role) in roles:
-            ordinals[made.actor, role] += 1
-            if handle in machine.usable_starts(role):
-                yield Move(
-                    _next_id(experiment, role),
-                    Action.OPENS,
-                    _start_name(made.actor, ordinals[made.actor, role]),
-                )
+    for machine in (experiment.ways[side][0].machine for side in Side):
+        ordinals: Counter[tuple[str, str]] = Counter()
+        for handle, made in machine.made.items():
+            if isinstance(made.step, steps.Start) and (role := made.step.role) in roles:
+                ordinals[made.actor, role] += 1
+                if handle in machine.usable_starts(role):
+                    start = _start_name(made.actor, ordinals[made.actor, role])
+                    yield Move(_next_id(experiment, role), Action.OPENS, start)
+
+
+def _forged_deliveries(experiment: Experiment) -> Iterator[Move]:
+    used = variables(*filter(None, (each.recipe for each in experiment.moves)))
+    first_free = 1 + max((int(each[1:]) for each in used if ATTACKER_NAME.fullmatch(each)), default=0)
+    for way, actor, state, step in () if experiment.problem.scenario.is_passive else _waiting(experiment):
+        if isinstance(step, steps.Receive):
+            recipes = _forgeries(way, state, step, first_free)
+            yield from (Move(actor, Action.RECEIVES, recipe=each) for each in recipes)
+
+
+Deviation = Callable[[Experiment], Iterator[Move]]
+DEVIATIONS: tuple[tuple[int, Deviation], ...] = ((2, _deliveries), (3, _openings), (5, _forged_deliveries))
+"""Each with its cost in the search."""
 
 
 def _bindings(way: Way, state: Running, pattern: Pattern, message: Term) -> dict[str, Term] | None:
@@ -168,7 +162,9 @@ def _forgeries(way: Way, state: Running, step: steps.Receive, first_free: int) -
     knowledge, names = _knowledge(way), (Name(ATTACKER, f"a{number}") for number in count(first_free))
     bases = _bases(way, state.role)
     places = [each for each in step.matched_variables if _is_open(step.pattern, each)]
-    fresh = {each: App(POWER, (GENERATOR, next(names))) if each in bases else next(names) for each in places}
+    fresh: dict[str, Term] = {
+        each: App(POWER, (GENERATOR, next(names))) if each in bases else next(names) for each in places
+    }
     sent = filter(None, (_bindings(way, state, step.pattern, each) for each in way.frame.values()))
     atoms = (each for each in reversed([*knowledge.known]) if not knowledge.is_whole(each))
     known = list(islice(atoms, _MOST_KNOWN_VALUES))

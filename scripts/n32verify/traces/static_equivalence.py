@@ -1,4 +1,4 @@
-"""The tests that hold of what the attacker has: each value that it can get at, and each second way to get one.
+"""The tests that hold of what the attacker has: each value that it can get at, and each other way to it.
 
 They are the usual basis for deciding static equivalence (Abadi and Cortier, "Deciding knowledge in security
 protocols under equational theories", 2006). With exponents and xor they are not all that matter.
