@@ -76,6 +76,10 @@ class Prover(ABC):
         """Why it must not be used, from what `version_arguments` print. Empty if nothing says so."""
         return ""
 
+    def declines(self, problem: Problem) -> str:
+        """Why it has no sound model of the problem, as a clause. Then nothing is generated or run."""
+        return ""
+
     @abstractmethod
     def generate(self, problem: Problem) -> str:
         """A self-contained model. It depends on nothing but the problem."""

@@ -26,7 +26,7 @@ from n32verify.runner.jobs import Completion, Job, ProofJob, ProverJob, SearchJo
 from n32verify.runner.native_models import NativeJob, VacuityCheck
 from n32verify.runner.pool import Pool, Ticket
 from n32verify.runner.reproduction import keep_failure, rerun_command
-from n32verify.runner.results import Progress, Result, Searched
+from n32verify.runner.results import SETTLING, Progress, Result, Searched, Verdict
 from n32verify.runner.settings import DEFAULT_BOUND, MEGABYTE, Settings
 
 if TYPE_CHECKING:
@@ -90,7 +90,10 @@ def _plan(problem: Problem, engine: str, settings: Settings) -> Planned:
         # One model that cannot be generated must not cost the results of all the others.
         job = _job(problem, engine, Rendering("", ""), settings)
         return job, job.crash(error)
-    return _job(problem, engine, model, settings), None
+    job = _job(problem, engine, model, settings)
+    if model.declined:
+        return job, job.failure(Verdict.UNKNOWN, f"it declines, since {model.declined}", excused_by=SETTLING)
+    return job, None
 
 
 def _job(problem: Problem, engine: str, model: Rendering, settings: Settings) -> Job:

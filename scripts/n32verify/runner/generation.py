@@ -27,12 +27,16 @@ class Rendering(NamedTuple):
     """Kept with the text, so that a warm run loads no engine."""
     reachability: "Rendering | None" = None
     """The prover's second model, which the hash covers too."""
+    declined: str = ""
+    """Why the prover gets no model."""
 
 
 def generated_files(problem: Problem, prover_name: str) -> dict[str, str]:
     """The model and any second one, by its path in a folder of generated models."""
     stem = f"{problem.protocol.id}/{problem.scenario.id}"
     model, suffix = rendering(problem, prover_name), PROVERS[prover_name].suffix
+    if model.declined:
+        return {}
     second = {f"{stem}{REACHABILITY}{suffix}": model.reachability.text} if model.reachability else {}
     return {f"{stem}{suffix}": model.text, **second}
 
@@ -59,6 +63,8 @@ def render(unwaived: Problem, engine: str) -> Rendering:
         text = searched_text(unwaived)
         return Rendering(text, text_hash(text))
     tool, suffix = prover(engine), PROVERS[engine].suffix
+    if cause := tool.declines(unwaived):
+        return Rendering("", "", declined=cause)
     text, name = tool.generate(unwaived), f"model{suffix}"
     senders = _senders(honest_runs(unwaived.protocol))
     second, second_name = tool.generate_reachability(unwaived, senders), f"model{REACHABILITY}{suffix}"
