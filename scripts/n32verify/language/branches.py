@@ -15,7 +15,7 @@ from n32verify.protocol import steps
 from n32verify.protocol.model import Role
 from n32verify.protocol.signature import Destructor, Signature
 from n32verify.protocol.steps import Alias, Bind, Equal, Form, Pattern, Shape, bound_by
-from n32verify.protocol.terms import App, Term, Var, substitute, subterms, variables
+from n32verify.protocol.terms import App, Term, Var, substitute, subterms, unifier, variables
 
 
 def paths(statements: Sequence[Statement], start: int = 0) -> Iterator[list[Statement]]:
@@ -78,32 +78,11 @@ def fitting_values(
                 return Var(variable)
 
     value = form(signature.expand(term))
-    if (solution := _unifier([(wanted(pattern), value), *equations])) is None:
+    if (solution := unifier([(wanted(pattern), value), *equations])) is None:
         return None
     parts = [substitute(each, solution) for each in given.values()]
     names = {name: Var(f"part{number}") for number, name in enumerate(variables(*parts), 1)}
     return tuple(given), Form(tuple(substitute(each, names) for each in parts))
-
-
-def _unifier(equations: list[tuple[Term, Term]]) -> dict[str, Term] | None:
-    """Robinson's algorithm."""
-    solution: dict[str, Term] = {}
-    for sides in equations:
-        left, right = sorted((substitute(side, solution) for side in sides), key=lambda t: type(t) is not Var)
-        if left is right:
-            continue
-        if isinstance(left, Var) and left not in subterms(right):
-            solution = {name: substitute(old, {left.name: right}) for name, old in solution.items()}
-            solution[left.name] = right
-        elif isinstance(left, App) and isinstance(right, App) and _head(left) == _head(right):
-            equations += zip(left.args, right.args, strict=True)
-        else:
-            return None
-    return solution
-
-
-def _head(call: App) -> tuple[str, int]:
-    return call.symbol, len(call.args)
 
 
 def linked(families: Mapping[str, Sequence[Role]], stores: Stores) -> tuple[Role, ...]:

@@ -153,6 +153,27 @@ def match(pattern: Term, term: Term, values: dict[str, Term]) -> bool:
     return pattern is term
 
 
+def unifier(equations: list[tuple[Term, Term]]) -> dict[str, Term] | None:
+    """Syntactic, by Robinson's algorithm. It extends the list."""
+    solution: dict[str, Term] = {}
+    for sides in equations:
+        left, right = sorted((substitute(side, solution) for side in sides), key=lambda t: type(t) is not Var)
+        if left is right:
+            continue
+        if isinstance(left, Var) and left not in subterms(right):
+            solution = {name: substitute(old, {left.name: right}) for name, old in solution.items()}
+            solution[left.name] = right
+        elif isinstance(left, App) and isinstance(right, App) and _head(left) == _head(right):
+            equations += zip(left.args, right.args, strict=True)
+        else:
+            return None
+    return solution
+
+
+def _head(call: App) -> tuple[str, int]:
+    return call.symbol, len(call.args)
+
+
 def show(term: Term, names: Mapping[Term, str] | None = None) -> str:
     """The term as a description writes it. Proper subterms found in `names` go by those names."""
 

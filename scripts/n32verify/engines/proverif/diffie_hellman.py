@@ -2,9 +2,12 @@
 different terms equal, and how to keep its cost down.
 """
 
+from n32verify.engines.proverif.equivalence_algebra import tampering_matters
 from n32verify.engines.proverif.syntax import (
     Names,
     code,
+    comment,
+    commented,
     typed,
 )
 from n32verify.protocol import steps
@@ -23,6 +26,10 @@ ONE_EQUATION = (
     "Algebra: the rules below, and of Diffie-Hellman only (g^x)^y = (g^y)^x. The attacker has no products or "
     "inverses of exponents, so a proof of this file alone says nothing of attacks that need them."
 )
+FOR_EQUIVALENCE = (
+    "Algebra: the rules below. They cover all of Diffie-Hellman if exponents stay secret and the attacker "
+    "gets no power but shares. n32verify counts a proof only where it has checked that."
+)
 
 
 def equation_lines(names: Names) -> list[str]:
@@ -36,6 +43,19 @@ def equation_lines(names: Names) -> list[str]:
         f"fun {exp}(bitstring, bitstring): bitstring.",
         f"equation forall {', '.join(typed((x, y)))}; {swap}.",
     ]
+
+
+def equivalence_lines(problem: Problem, names: Names) -> list[str]:
+    if not (names.has_powers and problem.is_equivalence):
+        return []
+    g, exp = names.symbol(GENERATOR.symbol), names.power
+    x, y, e = map(names.variable, "xye")
+    swap = f"{exp}({exp}({exp}({g}, {x}), {e}), {y}) = {exp}({exp}({exp}({g}, {y}), {e}), {x})"
+    neutral = commented(f"const {names.ours('neutral')}: bitstring.", "a role stops at this element")
+    if not tampering_matters(problem):
+        return [neutral, comment("Raising both shares to one exponent makes no two keys equal here.")]
+    tampering = comment("The attacker can raise both shares to one exponent of its own.")
+    return [neutral, tampering, code(f"equation forall {', '.join(typed((x, y, e)))}; {swap}.")]
 
 
 def unique_key_restriction(names: Names, event: str) -> str:
@@ -53,7 +73,7 @@ def may_commute(one: App, other: App) -> bool:
 def postponed_powers(problem: Problem, names: Names) -> list[str]:
     """`noselect` changes only the order of resolution. A starred variable matches any term, and another
     matches only a variable."""
-    if not names.has_powers:
+    if not names.has_powers or problem.is_equivalence:
         return []
     g, exp = names.symbol(GENERATOR.symbol), names.power
     x, y = names.variable("x"), names.variable("y")

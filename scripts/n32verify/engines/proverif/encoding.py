@@ -4,7 +4,13 @@ and so agree on every name.
 
 from collections.abc import Mapping
 
-from n32verify.engines.proverif.diffie_hellman import ONE_EQUATION, equation_lines, postponed_powers
+from n32verify.engines.proverif.diffie_hellman import (
+    FOR_EQUIVALENCE,
+    ONE_EQUATION,
+    equation_lines,
+    equivalence_lines,
+    postponed_powers,
+)
 from n32verify.engines.proverif.processes import processes
 from n32verify.engines.proverif.queries import (
     Events,
@@ -47,13 +53,16 @@ class Encoding:
         self.events = Events(problem, self.names)
         self.processes = processes(problem, self.names, self.events)
         self.queries = [
-            property_queries(problem, prop, self.names, self.events) for prop in problem.properties
+            property_queries(problem, prop, self.names, self.events)
+            for prop in problem.properties
+            if not problem.is_equivalence
         ]
         # ProVerif refuses a restriction that no query uses.
-        self.restrictions = self.events.restrictions() if self.queries else []
+        self.restrictions = self.events.restrictions() if problem.properties else []
 
     def text(self) -> str:
         protocol, names = self.problem.protocol, self.names
+        is_equivalence = self.problem.is_equivalence
         exposed = exposure(self.problem)
         stores = self.events.store_declarations()
         for meaning, text in self.restrictions:
@@ -61,7 +70,7 @@ class Encoding:
         sections = [
             *_symbol_sections(self.problem, names, data_functions(protocol, exposed)),
             ("Stores", stores),
-            ("Events", self.events.claim_declarations()),
+            ("Events", [] if is_equivalence else self.events.claim_declarations()),
         ]
         roots = " | ".join(f"(!{names.role(role.name)})" for role in protocol.roots)
         template = model_templates("proverif").get_template("model.pv.jinja")
@@ -71,6 +80,9 @@ class Encoding:
             channel=names.channel,
             # Each hop on a channel is a lookup, and precise ones would multiply the clauses.
             is_precise=not protocol.channels,
+            is_passive=self.problem.scenario.is_passive,
+            equivalences=[comment(f"{p.id}: {p.statement or p.title}") for p in self.problem.properties]
+            * is_equivalence,
             sections=[(title, lines) for title, lines in sections if lines],
             queries=query_lines(self.queries),
             hints=hints(protocol, names, exposed),
@@ -82,13 +94,13 @@ class Encoding:
     def _header(self) -> list[str]:
         """The paragraphs of the opening comment."""
         protocol, scenario = self.problem.protocol, self.problem.scenario
-        notes = protocol.notes
+        notes, powers = protocol.notes, FOR_EQUIVALENCE if self.problem.is_equivalence else ONE_EQUATION
         paragraphs = [
             [f"{protocol.title} ({protocol.id})", notes.source, *notes.about],
             [
                 f"Scenario: {scenario.title or scenario.id} ({scenario.id}). {scenario.statement}",
                 *leak_lines(self.problem),
-                ONE_EQUATION if self.names.has_powers else "Algebra: the rules below, and no others.",
+                powers if self.names.has_powers else "Algebra: the rules below, and no others.",
                 _WITHOUT_XOR * self._has_xor,
             ],
             [*(f"Left out: {note}" for note in notes.omits), *(f"Added: {note}" for note in notes.adds)],
@@ -108,7 +120,7 @@ def _symbol_sections(
     ]
     forms = dict.fromkeys(step.form for _, step in problem.protocol.steps(Unmatched))
     return [
-        ("Diffie-Hellman", equation_lines(names)),
+        ("Diffie-Hellman", equation_lines(names) + equivalence_lines(problem, names)),
         ("Strings", [_string(names, value) for value in names.strings]),
         ("Messages", [_function(names, f) for f in functions if f.transparent]),
         ("Primitives", primitives + [_destructor(names, rule) for rule in problem.destructors]),

@@ -22,7 +22,7 @@ from n32verify.protocol import steps
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.model import Role
 from n32verify.protocol.problem import Problem, Timing
-from n32verify.protocol.terms import Term
+from n32verify.protocol.terms import GENERATOR, Term, is_power, subterms
 
 # Counting events needs only their sessions, not the inputs that ProVerif would otherwise record with each.
 _BY_SESSION = "[]"
@@ -71,6 +71,7 @@ class _Writer:
         self._actions: list[ListedAction] = []
         self._index = 0
         self._name_arguments = name_arguments(problem.protocol, role)
+        self._checked_bases: set[Term] = {GENERATOR}
         self._made: Counter[str] = Counter()
 
     def write(self) -> Process:
@@ -78,9 +79,15 @@ class _Writer:
         for self._index, step in enumerate(role.steps):
             if isinstance(step, steps.Receive) and self._lines:
                 self._lines.append(("", ""))
+            if isinstance(step, steps.Begin | steps.Claim) and not self._events.are_claims_made:
+                continue
             first = len(self._lines)
             self._step(step)
             self._lines[first] = (self._lines[first][0], _remark(step))
+            if self._problem.is_equivalence:
+                # What has an effect waits for the check, and what binds the share comes before it.
+                at = len(self._lines) if step.patterns else first
+                self._lines[at:at] = self._share_checks(step)
         last, remark = self._lines.pop() if self._lines else ("", "")
         self._lines.append((last[:-1].rstrip() + "." if last.endswith((";", "|")) else f"{last} 0.", remark))
         head = call(self._names.role(role.name), typed(map(self._names.variable, role.parameters)))
@@ -88,6 +95,14 @@ class _Writer:
         body = (commented(text, remark, INDENT) if text else "" for text, remark in self._lines)
         title = comment(f"{heading}, played by {role.title}." if role.title else f"{heading}.")
         return Process("\n".join([title, code(f"let {head} ="), *body]), tuple(self._actions))
+
+    def _share_checks(self, step: steps.Step) -> list[tuple[str, str]]:
+        """That a role stops at the neutral element matters only where the attacker can see it stop."""
+        signature = self._problem.protocol.signature
+        powers = filter(is_power, subterms(*map(signature.expand, step.terms)))
+        bases = dict.fromkeys(each.args[0] for each in powers if each.args[0] not in self._checked_bases)
+        self._checked_bases.update(bases)
+        return [(f"if {base} <> {self._names.ours('neutral')} then", "") for base in self._terms(*bases)]
 
     def _emit(self, text: str, *actions: tuple[str, Effect], remark: str = "") -> None:
         self._lines.append((text, remark))
@@ -138,7 +153,7 @@ class _Writer:
             case steps.Read() | steps.Take():
                 self._lookup(step, patterns)
             case steps.Unique():
-                self._stamp(events.unique(step.store), term_text(names, step.key))
+                self._unique(step)
             case steps.Absent():
                 entry = f"{names.store(step.store)}(={term_text(names, step.key)}, {self._fresh('found')})"
                 self._emit(f"get {entry} in 0 else", ("get", Effect.RUNS))
@@ -193,6 +208,14 @@ class _Writer:
             self._stamp(self._events.take(step.store), serial)
         else:
             self._emit(f"get {call(table, columns)}{condition} in", ("get", Effect.RUNS))
+
+    def _unique(self, step: steps.Unique) -> None:
+        key, table = term_text(self._names, step.key), self._names.store(step.store)
+        if self._problem.is_equivalence:
+            # The restriction alone would drop the runs in which a key is new on one side only.
+            self._emit(f"get {table}(={key}) in 0 else", ("get", Effect.NOTHING))
+            self._emit(f"insert {table}({key});", ("insert", Effect.NOTHING))
+        self._stamp(self._events.unique(step.store), key)
 
     def _stamp(self, event: str, subject: str) -> None:
         stamp = self._fresh("this_step")

@@ -10,6 +10,7 @@ from typing import assert_never
 from n32verify.engines.interface import Answer, Finding, Output, Prover, UnreadableOutput
 from n32verify.engines.proverif import PROVERIF
 from n32verify.engines.proverif.encoding import Encoding
+from n32verify.engines.proverif.equivalence_algebra import uncovered_algebra
 from n32verify.engines.proverif.processes import Effect, ListedAction
 from n32verify.engines.proverif.queries import GeneratedQuery, PropertyQueries, query_key, statement
 from n32verify.engines.proverif.syntax import Names, without_comments
@@ -17,12 +18,29 @@ from n32verify.protocol import steps
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.model import Role
 from n32verify.protocol.problem import Problem
+from n32verify.protocol.sides import Side
 from n32verify.protocol.signature import Signature
-from n32verify.protocol.terms import ATTACKER, GENERATOR, POWER, TUPLE, App, Name, Term, Text, rewrite
-from n32verify.traces.witness import Advance, Session, Witness
+from n32verify.protocol.terms import (
+    ATTACKER,
+    GENERATOR,
+    NEUTRAL,
+    POWER,
+    TUPLE,
+    App,
+    Name,
+    Term,
+    Text,
+    rewrite,
+)
+from n32verify.traces.witness import Advance, Lead, Session, Witness
 
 _RESULT = re.compile(r"RESULT (?!\()(.+) (is true|is false|cannot be proved)\.")
 _COMPLAINT = re.compile(r"(Error|Warning|Internal error|Fatal error)\b.*:.*")
+# ProVerif says the second if the model has restrictions.
+_EQUIVALENCE = (["Observational equivalence"], ["Diff-equivalence"])
+_DIFF_EQUIVALENCE = (
+    "(* No query: the process has diff[left, right], and ProVerif proves its two sides equivalent. *)"
+)
 _TRACE_OPENS = "A more detailed output of the traces is available with"
 _TRACE_FOUND = "A trace has been found."
 _ACTION = re.compile(r"((?:new|in|out|event|insert|get)\b.*) at \{(\d+)\}(?: in copy (.+?))?(?: \(goal\))?")
@@ -56,6 +74,11 @@ class ProVerif(Prover):
         version = re.search(r"\bProverif (\d+(?:\.\w+)+)", text, re.IGNORECASE)
         return {PROVERIF.name: version[1]} if version else {}
 
+    def declines(self, problem: Problem) -> str:
+        return "it has no model of xor that keeps an equivalence" * (
+            problem.is_equivalence and problem.protocol.has_xor
+        )
+
     def generate(self, problem: Problem) -> str:
         return Encoding(problem).text()
 
@@ -69,6 +92,10 @@ class ProVerif(Prover):
         if failure := _failure(output):
             return {prop.id: Finding(Answer.ERROR, detail=failure) for prop in problem.properties}
         encoding, results = Encoding(problem), _results(output.text)
+        if problem.is_equivalence:
+            return dict.fromkeys(
+                (prop.id for prop in problem.properties), _equivalence(encoding, output.text, results)
+            )
         return {each.prop.id: _finding(encoding, output.text, results, each) for each in encoding.queries}
 
     def read_stopped(self, problem: Problem, printed: str) -> dict[str, Finding]:
@@ -76,10 +103,14 @@ class ProVerif(Prover):
         if failure := _failure(Output(0, printed)):
             return {prop.id: Finding(Answer.ERROR, detail=failure) for prop in problem.properties}
         encoding, results = Encoding(problem), _results(printed)
+        if problem.is_equivalence:
+            return self.read(problem, Output(0, printed)) if results else {}
         finished = (each for each in encoding.queries if _is_finished(results, each))
         return {each.prop.id: _finding(encoding, printed, results, each, is_whole=False) for each in finished}
 
     def statements(self, problem: Problem) -> dict[str, str]:
+        if problem.is_equivalence:
+            return {prop.id: _DIFF_EQUIVALENCE for prop in problem.properties}
         return {each.prop.id: statement(each) for each in Encoding(problem).queries}
 
     def restrictions(self, problem: Problem) -> list[tuple[str, str]]:
@@ -145,6 +176,24 @@ def _finding(
         return Finding(Answer.ERROR, detail=f"ProVerif's output cannot be used: {cause}.")
 
 
+def _equivalence(encoding: Encoding, text: str, results: list[_QueryResult]) -> Finding:
+    if [each.query for each in results] not in _EQUIVALENCE:
+        return Finding(Answer.ERROR, detail="ProVerif's output does not have one result for the equivalence.")
+    if results[0].truth is _Truth.TRUE:
+        gap = uncovered_algebra(encoding.problem) if encoding.names.has_powers else ""
+        cause = f"its proof has too little of Diffie-Hellman, since {gap}"
+        return Finding(Answer.UNSUPPORTED, detail=cause) if gap else Finding(Answer.HOLDS)
+    leads = []
+    for side in Side if results[0].trace else ():
+        try:
+            leads.append(
+                Lead(side, encoding.problem.protocol, _read_witness(encoding, text, results[0].trace, side))
+            )
+        except (UnreadableOutput, RecursionError):
+            continue  # The last message of such a trace often exists on one side only.
+    return Finding(Answer.BROKEN, detail="it cannot prove diff-equivalence", leads=tuple(leads))
+
+
 def _without_attack(security: list[_QueryResult], reachable: _QueryResult) -> Finding:
     if reachable.truth is _Truth.TRUE:
         return Finding(Answer.UNREACHABLE, detail="ProVerif proved that no run reaches the claim.")
@@ -167,18 +216,20 @@ def _result(results: list[_QueryResult], query: GeneratedQuery) -> _QueryResult:
 class _TermReader:
     """Reads the terms of one trace."""
 
-    def __init__(self, signature: Signature, names: Names) -> None:
+    def __init__(self, signature: Signature, names: Names, side: Side) -> None:
+        self._side = side
         self._symbols = {names.symbol(function.name): function.name for function in signature.functions}
         self._symbols |= {names.power: POWER, names.symbol(GENERATOR.symbol): GENERATOR.symbol, TUPLE: TUPLE}
         self._symbols |= {half: f.name for f in signature.functions for half in names.halves(f.name)}
         self._atoms: dict[str, Term] = {names.string(value): Text(value) for value in names.strings}
+        self._atoms[names.ours("neutral")] = NEUTRAL
 
     def create(self, identifier: str, name: Name) -> None:
         self._atoms[identifier] = name
 
     def message(self, action: str) -> Term:
         """From `in(net, RECIPE) with PART = VALUE, ...`: the parts are those of tuples and messages."""
-        parser = _Parser(action)
+        parser = _Parser(action, self._side)
         recipe = parser.term().args[-1]
         parts: dict[Term, Term] = {}
         while parser.accept(",") if parts else parser.accept("with"):
@@ -196,7 +247,7 @@ class _TermReader:
 
     def entry(self, action: str) -> Term:
         """From `get TABLE(..., KEY, VALUE)`."""
-        parser = _Parser(action)
+        parser = _Parser(action, self._side)
         parser.expect("get")
         return rewrite(App(TUPLE, parser.term().args[-2:]), self._translate)
 
@@ -212,7 +263,8 @@ class _TermReader:
 class _Parser:
     """Terms as they are written: every identifier is a symbol."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, side: Side) -> None:
+        self._side = side
         self._tokens = ["", *reversed(_TOKEN.findall(text))]
 
     def accept(self, token: str) -> bool:
@@ -228,6 +280,8 @@ class _Parser:
     def term(self) -> App:
         if self._tokens[-1] in ("", ")", ",", "="):
             raise UnreadableOutput("a term is cut short")
+        if self.accept("choice") or self.accept("diff"):
+            return self._one_side()
         symbol = TUPLE if self._tokens[-1] == "(" else self._tokens.pop()
         arguments: list[Term] = []
         if self.accept("("):
@@ -236,6 +290,14 @@ class _Parser:
                     self.expect(",")
                 arguments.append(self.term())
         return App(symbol, tuple(arguments))
+
+    def _one_side(self) -> App:
+        self.expect("[")
+        left = self.term()
+        self.expect(",")
+        right = self.term()
+        self.expect("]")
+        return left if self._side is Side.LEFT else right
 
 
 @frozen
@@ -248,9 +310,9 @@ class _Expansion:
     start_step: int | None = None
 
 
-def _read_witness(encoding: Encoding, output: str, trace: Sequence[str]) -> Witness:
+def _read_witness(encoding: Encoding, output: str, trace: Sequence[str], side: Side = Side.LEFT) -> Witness:
     actions = _numbered_actions(encoding, output)
-    builder = _WitnessBuilder(_TermReader(encoding.problem.protocol.signature, encoding.names))
+    builder = _WitnessBuilder(_TermReader(encoding.problem.protocol.signature, encoding.names, side))
     for line in trace:
         if shown := _ACTION.fullmatch(line):
             if int(shown[2]) not in actions:

@@ -17,7 +17,7 @@ from n32verify.protocol.model import Protocol, Role
 from n32verify.protocol.problem import Problem, Timing
 from n32verify.protocol.signature import Destructor
 from n32verify.protocol.steps import Alias, Bind, Pattern, Shape
-from n32verify.protocol.terms import App, Name, Term, Text, Var, subterms
+from n32verify.protocol.terms import App, Name, Term, Text, Var, is_either, subterms
 
 
 def exposure(problem: Problem) -> dict[Term, Timing]:
@@ -56,7 +56,7 @@ class _Exposure:
                 return set()
             if isinstance(rule := self._signature.get(term.symbol), Destructor):
                 return within(term.args[rule.arguments.index(rule.sealed)]) if rule.sealed else set()
-            is_open = self._signature.is_transparent(term.symbol)
+            is_open = self._signature.is_transparent(term.symbol) or is_either(term)
             parts = (
                 a for place, a in enumerate(term.args) if is_open or (term.symbol, place) in self._openable
             )

@@ -13,6 +13,7 @@ from n32verify.protocol.model import Protocol, Role
 from n32verify.protocol.signature import Destructor, Macro
 from n32verify.protocol.steps import Alias, Bind, Equal, Form, New, Pattern, Shape
 from n32verify.protocol.terms import (
+    EITHER,
     GENERATOR,
     POWER,
     TUPLE,
@@ -162,6 +163,8 @@ def term_text(names: Names, term: Term) -> str:
     arguments = [term_text(names, argument) for argument in term.args]
     if term.symbol == TUPLE:
         return f"({', '.join(arguments)})"
+    if term.symbol == EITHER:
+        return f"diff[{', '.join(arguments)}]"
     return call(names.power if term.symbol == POWER else names.symbol(term.symbol), arguments)
 
 
