@@ -91,16 +91,24 @@ def postponed_powers(problem: Problem, names: Names) -> list[str]:
     ]
 
 
-def name_arguments(protocol: Protocol, role: Role) -> list[tuple[str, ...] | None]:
+def name_arguments(protocol: Protocol, role: Role, *, is_equivalence: bool) -> list[tuple[str, ...] | None]:
     """For each step, the inputs that ProVerif is to record with a fresh name; None for all of them.
 
     Any list is sound. With all, ciphertexts too, a second handshake's names nest the whole of the first.
     Precise actions keep sessions apart, so where a role receives shares, these are enough. Other roles keep
     the whole list: by names that nest, ProVerif notices a loop, and stops unrolling it. With channels only
-    a connection's id has inputs, since each hop would nest all the hops before it.
+    a connection's id has inputs, since each hop would nest all the hops before it. An equivalence also needs
+    the role's first input: a name that two requests seem to share gives the attacker a test that no run has.
     """
     if protocol.channels:
-        return [None if isinstance(step, steps.New) and step.is_implied else () for step in role.steps]
+        first = next((n for n, step in enumerate(role.steps) if steps.is_input(step)), len(role.steps))
+        request = tuple(name for step in role.steps[first:][:1] for name in step.matched_variables)
+        return [
+            (None if step.is_implied else request * (is_equivalence and n > first))
+            if isinstance(step, steps.New)
+            else ()
+            for n, step in enumerate(role.steps)
+        ]
     terms = subterms(*(protocol.signature.expand(term) for step in role.steps for term in step.terms))
     bases = {term.args[0] for term in terms if is_power(term)}
     if bases <= {GENERATOR} or _feeds_itself(protocol, role):

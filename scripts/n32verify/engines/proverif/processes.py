@@ -70,7 +70,7 @@ class _Writer:
         self._lines: list[tuple[str, str]] = []
         self._actions: list[ListedAction] = []
         self._index = 0
-        self._name_arguments = name_arguments(problem.protocol, role)
+        self._name_arguments = name_arguments(problem.protocol, role, is_equivalence=problem.is_equivalence)
         self._checked_bases: set[Term] = {GENERATOR}
         self._made: Counter[str] = Counter()
 
