@@ -10,13 +10,13 @@ from importlib.util import find_spec
 from statistics import median
 from uuid import uuid4
 
-from bench.benchmark import Benchmark
+from bench.benchmark import REFERENCE_ARGUMENTS, Benchmark
 from bench.measuring import BenchError
 from bench.sections import copy_with_an_edit, with_new_step
 from bench.tables import ratio, table, target
 from n32verify.cache import CACHE_VARIABLE
 
-_MODEL = "0rtt-fs"
+_MODEL = REFERENCE_ARGUMENTS["editor"]["model"]
 _ROUNDS = 9
 _ERROR, _BUSY_ERROR, _VERDICTS = (
     "an error, after a change",
@@ -29,7 +29,7 @@ _PAUSE = 1.0
 
 
 def editor_delays(bench: Benchmark) -> Iterator[str]:
-    """The language server's delays on `0rtt-fs`, or on the first `--model`, with texts new to the cache."""
+    """The language server's delays on its usual model, or the first `--model`, with texts new to the cache."""
     if find_spec("pygls") is None:
         yield "The language server was not measured: the `lsp` extra is not installed.\n"
         return

@@ -7,7 +7,6 @@ from n32verify.analyses.cost.tally import tallies
 from n32verify.analyses.mutation.mutants import Mutator
 from n32verify.analyses.threats.frontier import Space
 from n32verify.checker.replay import replay
-from n32verify.errors import InputError
 from n32verify.report.sequence_chart import lay_out
 from n32verify.report.story.scenes import Transfer
 from n32verify.report.story.summary import tell_attack
@@ -116,9 +115,9 @@ def test_the_threats_of_a_role_with_branches_have_one_axis(forms):
 
 
 @pytest.mark.parametrize("name", ["a mask does not authenticate", "replies are swapped"])
-def test_cost_refuses_what_it_cannot_measure(forms, name):
-    with pytest.raises(InputError, match="cannot be costed, because it uses"):
-        tallies(forms.problem(CASES[name]).protocol, read_settings(forms.suite))
+def test_cost_counts_sums_and_messages_on_channels(forms, name):
+    (tally,) = tallies(forms.problem(CASES[name]).protocol, read_settings(forms.suite))
+    assert tally.client.bytes_sent >= 32
 
 
 @pytest.mark.parametrize(("nonce", "is_stuck"), [("0", False), ("1", True)])

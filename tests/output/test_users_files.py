@@ -16,7 +16,14 @@ from support.scratch_suite import NO_REPLAY, command
 pytestmark = pytest.mark.slow
 
 NAMES = "index.html summary.md junit.xml results.json threats.html threats.json mutants.html mutants.json"
-OURS_BY_NAME = (*NAMES.split(), "cost.html", "cost.json", "badge/no-leak.pv", "logs/x.0123abcd/output.log")
+OURS_BY_NAME = (
+    *NAMES.split(),
+    "cost.html",
+    "cost.json",
+    "simulation.html",
+    "badge/no-leak.pv",
+    "logs/x.0123abcd/output.log",
+)
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -67,7 +74,7 @@ def test_the_commands_share_a_folder_with_each_other_and_with_the_user(accepted)
     mine = dict.fromkeys(("pages.txt", "logs", "attacks/badge/no-leak/notes.html"), b"mine")
     for name in mine:
         accepted.write(f"reports/latest/{name}", "mine")
-    assert [run(name).status for name in RUNS] == [0] * 4
+    assert [run(name).status for name in RUNS] == [0] * len(RUNS)
     for name in RUNS:
         assert Path("reports/latest", MAIN_FILE[name]).is_file()
         assert run(name, "typo").status == 2

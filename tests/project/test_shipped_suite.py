@@ -41,6 +41,7 @@ def test_no_template_or_source_file_names_a_protocol(suite):
     bare = rf"(?<![\w-])(?:{'|'.join((*ids, *PROTOCOL_WORDS))})(?![\w-])"
     quoted = rf"""["'](?:{"|".join(EVERYDAY_WORDS)})["']"""
     paths = [*(SHIPPED / "scripts").rglob("*.py"), *(SHIPPED / "templates").rglob("*.*")]
+    paths = [path for path in paths if path.parent.name != "openssl"]  # It measures real TLS, not a model.
     assert len(paths) > 100
     found = [
         (path.relative_to(SHIPPED).as_posix(), word)

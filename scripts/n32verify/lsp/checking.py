@@ -31,9 +31,9 @@ class Checked:
 
 def prepare_parser() -> None:
     """Lark compiles the lexer of each of its states on first use, which takes longer than a parse."""
-    for name in ("tls13.library", "0rtt-fs.handshake", "0rtt-fs/replicas.handshake"):
+    for kind in ("*.library", "*.handshake", "*/*.handshake"):
         with suppress(InputError):
-            recovered(Buffers().read(SHIPPED / "models" / name))
+            recovered(Buffers().read(min((SHIPPED / "models").glob(kind))))
 
 
 def leave_deleted_folder() -> None:

@@ -191,7 +191,7 @@ def openssl_tables(yardstick: Yardstick) -> list[CostTable]:
         f"{rounds}, through a relay that adds a round trip of {yardstick.rtt:g} ms. {yardstick.version}. "
         "At the server, the time counts from the hello's arrival. At the client, it ends when the request "
         "is sent, "
-        "or for 0-RTT when the ServerHello arrives.",
+        "or with early data when the server's hello arrives.",
         (
             "Handshake",
             "Round trips counted",
