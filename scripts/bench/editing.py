@@ -29,7 +29,7 @@ _PAUSE = 1.0
 
 
 def editor_delays(bench: Benchmark) -> Iterator[str]:
-    """The language server's delays on its usual model, or the first `--model`, with texts new to the cache."""
+    """The language server's delays on its usual model or the first `--model`, with texts new to the cache."""
     if find_spec("pygls") is None:
         yield "The language server was not measured: the `lsp` extra is not installed.\n"
         return
