@@ -101,7 +101,8 @@ def variant_attack(cell: Cell, attack: Attack) -> VariantAttack:
         if isinstance(event.step, Put) and execution.instances[event.move.actor].role.is_attackers:
             channel = protocol.store(event.step.store).channel
             grants |= {f"write {channel.name}"} if channel and channel.is_authentic else set()
-    terms = subterms(*(event.move.recipe for event in execution.events if event.move.recipe is not None))
+    moves = attack.replayed[2].moves
+    terms = subterms(*(move.recipe for move in moves if move.recipe is not None))
     symbols = (protocol.signature.get(term.symbol) for term in terms if isinstance(term, App))
     grants |= {f"weakness {each.name}" for each in symbols if isinstance(each, Destructor) and each.weakness}
     return VariantAttack(

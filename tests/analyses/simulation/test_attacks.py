@@ -9,6 +9,7 @@ from n32verify.analyses.simulation.attacker import perform
 from n32verify.analyses.simulation.attacks import stage_attacks
 from n32verify.analyses.simulation.results import Staging
 from n32verify.analyses.variants import attacks_of
+from n32verify.checker.replay import Attack
 from n32verify.runner.honest_runs import honest_runs
 
 
@@ -67,10 +68,10 @@ def test_a_twin_stops_the_attack_at_its_repair(staged, cell, evidence, twin, sto
 def test_an_honest_run_is_judged_to_break_nothing(suite, hosts, model):
     loaded = suite.load(model)
     problem, stand_ins = loaded.problems[0], read_settings(suite).stand_ins
-    moves = (loaded.protocol.signature, honest_runs(loaded.protocol)[0].execution)
+    execution = honest_runs(loaded.protocol)[0].execution
     for prop in problem.properties:
         for kind in prop.attack_kinds:
-            found = perform(hosts[0], problem, stand_ins, moves, (kind, prop.label))
+            found = perform(hosts[0], problem, stand_ins, Attack(kind, execution, (), (), None, (problem, prop)))
             assert found.detail == f"every move is made, but there is no {kind}"
 
 
@@ -79,7 +80,5 @@ def test_a_secret_that_the_scenario_keeps_is_not_handed_over(suite, hosts):
         each.attack for cell, each in attacks_of(suite, "psk-only") if cell[1:] == ("late-leak", "Q4")
     )
     problem = suite.load("psk-only").problem("no-leak")
-    found = perform(
-        hosts[0], problem, {}, (problem.protocol.signature, attack.execution), (attack.kind, "AppData1")
-    )
+    found = perform(hosts[0], problem, {}, attack)
     assert (found.staging, found.detail) == (Staging.FAILS, "what setup#1 makes by `new psk` does not leak")

@@ -2,7 +2,8 @@
 
 import os
 import socket
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
 from io import BufferedIOBase
@@ -16,10 +17,13 @@ from n32verify.analyses.cost.meanings import Meanings, StandIn
 from n32verify.analyses.cost.primitives import primitives
 from n32verify.analyses.simulation.hosts import LOOPBACK, PATIENCE, Host
 from n32verify.analyses.simulation.results import Performance, Staging
-from n32verify.analyses.simulation.stage import LENGTH, Answer, Cue, Origin, Stage
+from n32verify.analyses.simulation.stage import LENGTH, Answer, Cue, Origin, Stage, in_hex
+from n32verify.checker.experiment import recipes_of
+from n32verify.checker.replay import Attack, Distinction
 from n32verify.checker.trace import Action, Event, Execution
 from n32verify.errors import InputError
-from n32verify.protocol.problem import AttackKind, Problem
+from n32verify.protocol.problem import Problem
+from n32verify.protocol.sides import Side
 from n32verify.protocol.signature import Destructor, Signature
 from n32verify.protocol.terms import (
     INVERSE,
@@ -30,8 +34,10 @@ from n32verify.protocol.terms import (
     App,
     Name,
     Term,
+    Var,
     is_power,
     rewrite,
+    substitute,
     subterms,
     variables,
 )
@@ -44,42 +50,68 @@ class _Ended(Exception):
         self.performance = Performance(staging, detail)
 
 
-def perform(
-    host: Host,
-    problem: Problem,
-    stand_ins: Mapping[str, StandIn],
-    moves: tuple[Signature, Execution],
-    goal: tuple[AttackKind, str],
-) -> Performance:
-    """`moves` may be those of another model, whose twin `problem` is. `goal` has the property's label."""
-    signature, execution = problem.protocol.signature, moves[1]
-    meanings = Meanings(signature, stand_ins)
-    # The attacker knows the twin's definitions, and keeps its own where the twin has none.
-    known = Signature((*signature, *(each for each in moves[0] if not signature.get(each.name))))
-    host.start(Stage, problem, meanings)
-    with (
-        socket.create_connection((LOOPBACK, host.call(Stage.listen)), PATIENCE) as line,
-        line.makefile("rwb") as wire,
-    ):
-        attacker = _Attacker(wire, replace(meanings, signature=known), execution)
+def perform(host: Host, problem: Problem, stand_ins: Mapping[str, StandIn], attack: Attack) -> Performance:
+    """`attack` may be that of another model, whose twin `problem` is."""
+    if attack.distinction:
+        return _tell_apart(host, problem, stand_ins, attack, attack.distinction)
+    with _staged(host, problem, stand_ins, attack) as attacker:
         try:
-            for event in execution.events:
-                attacker.move(event)
+            attacker.make_moves()
         except _Ended as ended:
             if ended.performance.staging is Staging.IMPOSSIBLE:
                 return ended.performance
             stop = ended.performance
         else:
-            stop = Performance(Staging.FAILS, f"every move is made, but there is no {goal[0]}")
-    if found := host.call(Stage.violation, *goal, attacker.shown):
+            stop = Performance(Staging.FAILS, f"every move is made, but there is no {attack.kind}")
+    if found := host.call(Stage.violation, attack.kind, attack.replayed[1].label, attacker.shown):
         return Performance(Staging.SUCCEEDS, found)
     return Performance(Staging.IMPOSSIBLE, _PADDED) if attacker.has_padded else stop
+
+
+def _tell_apart(
+    host: Host, problem: Problem, stand_ins: Mapping[str, StandIn], attack: Attack, distinction: Distinction
+) -> Performance:
+    """The moves that pass the test on one side are made on both."""
+    handles = {name: Var(own) for name, own in distinction.runs[distinction.holds_on].handles.items()}
+    recipes = [substitute(each, handles) for each in recipes_of(distinction.test)]
+    results = dict[Side, Performance]()
+    for side, own in problem.sides.items():
+        with _staged(host, own, stand_ins, attack) as attacker:
+            try:
+                attacker.make_moves()
+                results[side] = attacker.test(recipes)
+            except _Ended as ended:
+                if ended.performance.staging is Staging.IMPOSSIBLE:
+                    return ended.performance
+                results[side] = ended.performance
+    if len({each.staging for each in results.values()}) == 1:
+        if attacker.has_padded:
+            return Performance(Staging.IMPOSSIBLE, _PADDED)
+        return Performance(Staging.FAILS, f"both sides are alike: {results[distinction.holds_on].detail}")
+    told = "; ".join(f"on the {side}, {each.detail}" for side, each in results.items())
+    return Performance(Staging.SUCCEEDS, told)
+
+
+@contextmanager
+def _staged(
+    host: Host, problem: Problem, stand_ins: Mapping[str, StandIn], attack: Attack
+) -> Iterator["_Attacker"]:
+    signature, own = problem.protocol.signature, attack.replayed[0].protocol.signature
+    meanings = Meanings(signature, stand_ins)
+    # The attacker knows the twin's definitions, and keeps its own where the twin has none.
+    known = Signature((*signature, *(each for each in own if not signature.get(each.name))))
+    host.start(Stage, problem, meanings)
+    with (
+        socket.create_connection((LOOPBACK, host.call(Stage.listen)), PATIENCE) as line,
+        line.makefile("rwb") as wire,
+    ):
+        yield _Attacker(wire, replace(meanings, signature=known), attack.execution)
 
 
 class _Attacker:
     def __init__(self, wire: BufferedIOBase, meanings: Meanings, execution: Execution) -> None:
         self._wire, self._meanings, self._names = wire, meanings, execution.knowledge
-        self._instances = execution.instances
+        self._instances, self._events = execution.instances, execution.events
         self._origins: dict[str, Origin] = {}
         self._known: dict[str, bytes | None] = {}
         self._primitives = primitives()
@@ -93,11 +125,23 @@ class _Attacker:
         done = (each for each in self._instructions[: len(self._results)] if each.operation is Plumbing.XOR)
         return any(len({len(self._results[slot]) for slot in each.inputs}) > 1 for each in done)
 
-    def move(self, event: Event) -> None:
+    def make_moves(self) -> None:
+        for event in self._events:
+            self._move(event)
+
+    def test(self, recipes: Sequence[Term]) -> Performance:
+        first, *others = map(self._build, recipes)
+        if others and others != [first]:
+            return Performance(Staging.FAILS, f"{in_hex(first)} differs from {in_hex(others[0])}")
+        return Performance(Staging.SUCCEEDS, f"the attacker gets {in_hex(first)}{' twice' * len(others)}")
+
+    def _move(self, event: Event) -> None:
         move, step = event.move, event.step.name if event.step else ""
         if move.action is Action.OPENS:
-            step = self._instances[move.actor].role.written_name
-        if move.action is Action.REVEALS:
+            role = self._instances[move.actor].role
+            origin = self._origins.get(move.subject)
+            self._cue(Cue(move.action, move.actor, origin=origin, roles=(role.name, role.written_name)))
+        elif move.action is Action.REVEALS:
             self.shown.append(self._build(move.recipe))
         elif move.action is Action.STEALS:
             self._known[move.subject] = self._fetch(move.subject)

@@ -37,13 +37,11 @@ def stage_attacks(
 def _staged(
     suite: Suite, cell: Cell, attack: Attack, relatives: Sequence[Model], settings: CostSettings, host: Host
 ) -> StagedAttack:
-    problem, prop, _ = attack.replayed
-    moves, goal = (problem.protocol.signature, attack.execution), (attack.kind, prop.label)
     twins = (
-        Twin(twin.protocol.id, twin.scenario.id, perform(host, twin, settings.stand_ins, moves, goal))
+        Twin(twin.protocol.id, twin.scenario.id, perform(host, twin, settings.stand_ins, attack))
         for twin in _twins(suite, cell, attack, relatives)
     )
-    performance = perform(host, problem, settings.stand_ins, moves, goal)
+    performance = perform(host, attack.replayed[0], settings.stand_ins, attack)
     return StagedAttack(*cell, attack.kind, attack.shape.leaks, performance, tuple(twins))
 
 

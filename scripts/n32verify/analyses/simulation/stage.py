@@ -6,7 +6,7 @@ the instance runs the twin's own steps up to that one.
 
 import asyncio
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -35,10 +35,12 @@ class Cue(msgspec.Struct, frozen=True):
     action: Action
     actor: str
     step: str = ""
-    """To open: the role as written. To steal: the step of `actor` that made the name or entry."""
+    """To steal: the step of `actor` that made the name or entry."""
     message: bytes = b""
     origin: Origin | None = None
     """Of the start that opens the instance, or of the entry that it is to find."""
+    roles: tuple[str, ...] = ()
+    """To open: the path that the instance takes, and the role as written, for a twin without that path."""
 
 
 class Answer(msgspec.Struct, frozen=True):
@@ -102,7 +104,7 @@ class Stage(Service):
             if cue.action is Action.STEALS:
                 return Answer(self._give_away((cue.actor, cue.step)))
             if cue.action is Action.OPENS:
-                self._open(cue.actor, cue.step, cue.origin)
+                self._open(cue.actor, cue.roles, cue.origin)
                 return Answer()
             return Answer(self._move(cue))
         except Refused as refusal:
@@ -112,10 +114,10 @@ class Stage(Service):
         except InputError as error:
             return Answer(misfit=error.message)
 
-    def _open(self, actor: str, written_name: str, origin: Origin | None) -> None:
+    def _open(self, actor: str, names: Sequence[str], origin: Origin | None) -> None:
         """A role that is not here has no instance, and its cues are passed over until one matters."""
         roles = {each.name: each for each in self._protocol.roles}
-        if role := roles.get(actor.partition("#")[0]) or roles.get(written_name):
+        if role := next(filter(None, map(roles.get, names)), None):
             is_root = any(role is each for each in self._protocol.roots)
             self._sessions[actor] = self._endpoint.open(role, () if is_root else self._start(role, origin))
 
@@ -123,6 +125,8 @@ class Stage(Service):
         if not any(each.step.role == role.name for each in self._starts):
             self._run_a_starter(role)
         usable = [each for each in self._starts if each.step.role == role.name]
+        # Each path of a role has a start of its own.
+        usable = [each for each in usable if origin and each.origin[0] == origin[0]] or usable
         start = next((each for each in usable if each.origin == origin), usable[-1])
         if not start.step.many:
             self._starts.remove(start)
@@ -139,7 +143,7 @@ class Stage(Service):
                     if each.role is starter and each.position <= index
                 )
                 if not (actor := next(running, "")):
-                    self._open(actor := f"{starter.name}#0{len(self._sessions)}", starter.name, None)
+                    self._open(actor := f"{starter.name}#0{len(self._sessions)}", [starter.name], None)
                 self._advance(actor, index + 1)
                 return
         raise _Misfit(f"nothing starts `{role.name}` here")
@@ -226,7 +230,7 @@ class Stage(Service):
         for index, claim in counted:
             if kind is AttackKind.DISCLOSURE:
                 if found := next((each for each in _with_parts(claim.value) if each in shown), None):
-                    return f"the attacker computed {_hex(found)}, which is the `{label}` of {claim.actor}"
+                    return f"the attacker computed {in_hex(found)}, which is the `{label}` of {claim.actor}"
             elif kind is AttackKind.REPLAY:
                 if first := next((c for i, c in counted if i < index and c.value == claim.value), None):
                     return f"{first.actor} and {claim.actor} both came to `{label}` with {_arguments(claim)}"
@@ -241,12 +245,12 @@ def _with_parts(value: bytes) -> Iterator[bytes]:
         yield from _with_parts(part)
 
 
-def _hex(value: bytes) -> str:
+def in_hex(value: bytes) -> str:
     return f"{value[:_SHOWN_BYTES].hex()}{'…' * (len(value) > _SHOWN_BYTES)} ({len(value)} B)"
 
 
 def _arguments(claim: _Claim) -> str:
     parts = parts_of(claim.value)
     if len(parts) == 1:
-        return _hex(parts[0])
+        return in_hex(parts[0])
     return f"{len(parts)} values ({sum(map(len, parts))} B)" if parts else "no values"
