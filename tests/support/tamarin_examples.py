@@ -55,7 +55,7 @@ RECORDED = {
 def run(problem, folder):
     """Both theories, as the runner runs them."""
     model = render(problem, TAMARIN.name)
-    runs = [_run(each, folder) for each in (model, model.reachability)]
+    runs = [_run(each, folder) for each in (model, model.reachability) if each]
     written = (folder / name for name in Tamarin.output_files)
     files = {path.name: path.read_text("utf-8") for path in written if path.exists()}
     return Output(max(each.returncode for each in runs), "".join(each.stdout for each in runs), files)

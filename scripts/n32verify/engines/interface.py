@@ -102,6 +102,10 @@ class Prover(ABC):
     def reachability_arguments(self, file_name: str) -> Sequence[str]:
         return self.arguments(file_name)
 
+    def equivalence_arguments(self, file_name: str) -> Sequence[str]:
+        """For the model of a problem with two sides."""
+        return self.arguments(file_name)
+
     @abstractmethod
     def read(self, problem: Problem, output: Output) -> dict[str, Finding]:
         """A finding for each property, by id. It never raises on bad output: it answers ERROR."""

@@ -71,7 +71,8 @@ def render(unwaived: Problem, engine: str) -> Rendering:
     arguments = tuple(tool.reachability_arguments(second_name))
     reachability = Rendering(second, text_hash(tool.without_comments(second)), second_name, arguments)
     both = text_hash(tool.without_comments(text + second))
-    return Rendering(text, both, name, tuple(tool.arguments(name)), reachability if second else None)
+    command = tool.equivalence_arguments if unwaived.is_equivalence else tool.arguments
+    return Rendering(text, both, name, tuple(command(name)), reachability if second else None)
 
 
 def _senders(runs: Iterable[HonestRun]) -> Senders:

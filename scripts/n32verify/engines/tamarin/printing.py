@@ -28,6 +28,7 @@ from n32verify.protocol.terms import (
     Term,
     Text,
     Var,
+    is_either,
     is_power,
     is_xor,
     match,
@@ -218,6 +219,8 @@ class _RuleScope:
             return "^".join(f"({part})" if inner else part for part, inner in zip(parts, nested, strict=True))
         if is_xor(call):
             return f"({' XOR '.join(parts)})"
+        if is_either(call):
+            return f"diff({', '.join(parts)})"
         if tag := words.atom_of(call):
             return f"<{', '.join((words.atom(tag), *parts))}>"
         return f"{words.function(call.symbol)}({', '.join(parts)})"
@@ -247,10 +250,14 @@ def _fill(line: str, indent: str, width: int) -> list[str]:
 def _describe(rule: Rule) -> list[str]:
     if rule.block is None:
         return comment(rule.about)
+    return step_list(item.step for item in rule.block.items if item.matters)
+
+
+def step_list(covered: Iterable[steps.Step]) -> list[str]:
+    """For the comment on a rule."""
     lines: list[str] = []
-    for item in rule.block.items:
-        step = item.step
-        if item.matters and not isinstance(step, steps.Let):
+    for step in covered:
+        if not isinstance(step, steps.Let):
             text = comment(f"{step.text or step.name}{f'  [{step.source}]' if step.source else ''}", "- ")
             if text != lines[-len(text) :]:
                 lines += text

@@ -11,6 +11,7 @@ from typing import Any, assert_never
 
 from n32verify.engines.interface import Answer, Finding, Output, Prover, Senders, UnreadableOutput
 from n32verify.engines.tamarin import proving_only
+from n32verify.engines.tamarin.diff_theory import DIFF_FLAGS, LEMMA, STATEMENT, diff_theory, unsupported
 from n32verify.engines.tamarin.diffie_hellman import GROUP_SYMBOLS
 from n32verify.engines.tamarin.facts import Formula, Rule
 from n32verify.engines.tamarin.printing import statement
@@ -28,6 +29,7 @@ _VERSIONS = {
 _TRACES_FILE = "traces.json"
 _SUMMARY = re.compile(r"^summary of summaries:\s*$", re.MULTILINE)
 _RESULT = re.compile(r"^\s*(\w+) \((all-traces|exists-trace)\): (.+?) \(\d+ steps\)\s*$", re.MULTILINE)
+_DIFF_RESULT = re.compile(rf"^\s*DiffLemma:\s+{LEMMA} : (.+?) \(\d+ steps\)\s*$", re.MULTILINE)
 _WARNING = re.compile(r"^\s*WARNING: .*wellformedness check", re.MULTILINE)
 _LABEL = re.compile(r"trace_\w+?_SL[\w-]*?-[A-Z]+_(.*)", re.DOTALL)
 
@@ -46,11 +48,14 @@ class Tamarin(Prover):
         refused = re.search(r"returned unsupported version '(.*)'", text)
         return f"Tamarin does not support Maude {refused[1]}" if refused else ""
 
+    def declines(self, problem: Problem) -> str:
+        return unsupported(problem) if problem.is_equivalence else ""
+
     def generate(self, problem: Problem) -> str:
-        return Theory(problem).text
+        return diff_theory(problem) if problem.is_equivalence else Theory(problem).text
 
     def generate_reachability(self, problem: Problem, senders: Senders) -> str:
-        return Theory(problem, senders).reachability_text
+        return "" if problem.is_equivalence else Theory(problem, senders).reachability_text
 
     def without_comments(self, model: str) -> str:
         # In a generated theory, each comment is a line of its own.
@@ -63,26 +68,37 @@ class Tamarin(Prover):
     def reachability_arguments(self, file_name: str) -> Sequence[str]:
         return (file_name, *PROOF_FLAGS, *RUNTIME_FLAGS)
 
+    def equivalence_arguments(self, file_name: str) -> Sequence[str]:
+        return (file_name, *DIFF_FLAGS, *RUNTIME_FLAGS)
+
     def read(self, problem: Problem, output: Output) -> dict[str, Finding]:
         if failure := _failure(output):
             return {prop.id: Finding(Answer.ERROR, detail=failure) for prop in problem.properties}
+        if problem.is_equivalence:
+            return dict.fromkeys((prop.id for prop in problem.properties), _equivalence(output))
         results = _Results(Theory(problem), output)
         return {prop.id: results.finding(prop) for prop in problem.properties}
 
     def narrowed(
         self, arguments: Sequence[str], problem: Problem, properties: Sequence[str]
     ) -> Sequence[str]:
+        if problem.is_equivalence:
+            return arguments
         theory = Theory(problem)
         needed = (lemma.name for prop in properties for lemma in (*theory.helpers, *theory.lemmas[prop]))
         return proving_only(arguments, needed)
 
     def statements(self, problem: Problem) -> dict[str, str]:
+        if problem.is_equivalence:
+            return {prop.id: STATEMENT for prop in problem.properties}
         return {
             prop: "\n\n".join(statement("lemma", lemma) for lemma in lemmas)
             for prop, lemmas in _stated(problem, id(problem)).lemmas.items()
         }
 
     def restrictions(self, problem: Problem) -> list[tuple[str, str]]:
+        if problem.is_equivalence:
+            return []
         return [
             (each.about, statement("restriction", each))
             for each in _stated(problem, id(problem)).restrictions
@@ -102,6 +118,20 @@ def _failure(output: Output) -> str:
         last = next((line.strip() for line in reversed(output.text.splitlines()) if line.strip()), "")
         return f"Tamarin exited with status {output.status}{f': {last[:200]}' if last else '.'}"
     return "" if _SUMMARY.search(output.text) else "Tamarin printed no summary of its results."
+
+
+def _equivalence(output: Output) -> Finding:
+    match _DIFF_RESULT.findall(_SUMMARY.split(output.text, maxsplit=1)[-1]):
+        case ["verified"]:
+            return Finding(Answer.HOLDS)
+        case [result] if result.startswith("falsified"):
+            return Finding(
+                Answer.BROKEN, detail="Tamarin found a run of one side that the other does not mirror"
+            )
+        case [result]:
+            return Finding(Answer.UNKNOWN, detail=f"Tamarin says of {LEMMA}: {result}.")
+        case _:
+            return Finding(Answer.ERROR, detail=f"Tamarin gave no result for the lemma {LEMMA}.")
 
 
 class _Results:

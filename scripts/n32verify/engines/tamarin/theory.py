@@ -37,7 +37,7 @@ PROOF_FLAGS = (
 )
 RUNTIME_FLAGS = ("+RTS", "-N1", "-A128m", "-RTS")
 
-_Section = tuple[str, list[RuleText]]
+Section = tuple[str, list[RuleText]]
 
 
 class Theory:
@@ -106,52 +106,76 @@ class Theory:
         self,
         template: str,
         printer: Printer,
-        sections: Sequence[_Section],
+        sections: Sequence[Section],
         destructors: Sequence[Destructor],
         **values: object,
     ) -> str:
-        """With the declarations of all that the printer has printed."""
-        words, macros = self.words, printer.macro_definitions()
-        functions = [
-            *(f"{words.atom(atom).removesuffix('()')}/0" for atom in words.constants),
-            *(
-                f"{words.function(f.name)}/{len(f.parameters)}"
-                for f in words.signature.functions
-                if f.parameters and not f.transparent and f.name in printer.symbols | words.in_forms
-            ),
-            *(f"{words.function(rule.name)}/{len(rule.arguments)}" for rule in destructors),
-        ]
         abbreviations = [
-            f"{words.function(s)}/{len(d.arguments)}" for s, d in self.abstraction.by_symbol.items()
+            f"{self.words.function(s)}/{len(d.arguments)}" for s, d in self.abstraction.by_symbol.items()
         ]
-        return (
-            model_templates("tamarin")
-            .get_template(f"{template}.spthy.jinja")
-            .render(
-                comment=comment,
-                statement=statement,
-                generated_by=GENERATED_BY,
-                protocol=self.problem.protocol,
-                scenario=self.problem.scenario,
-                proof_flags=textwrap.wrap(" ".join(PROOF_FLAGS), WIDTH - 10, break_on_hyphens=False),
-                runtime_flags=" ".join(RUNTIME_FLAGS),
-                has_powers=POWER in printer.symbols,
-                has_xor=XOR in printer.symbols,
-                functions=wrap("  " + ", ".join(functions)) if functions else [],
-                abbreviation_notes=self._abbreviation_notes,
-                abbreviations=wrap("  " + ", ".join(abbreviations)),
-                macros=listing(macros),
-                sections=[(title, rules) for title, rules in sections if rules],
-                **values,
-            )
+        return rendered(
+            template,
+            self.problem,
+            printer,
+            sections,
+            destructors,
+            PROOF_FLAGS,
+            abbreviation_notes=self._abbreviation_notes,
+            abbreviations=wrap("  " + ", ".join(abbreviations)),
+            **values,
         )
 
-    def _sections(self, printer: Printer, rules: Sequence[Rule], rest: str) -> list[_Section]:
+    def _sections(self, printer: Printer, rules: Sequence[Rule], rest: str) -> list[Section]:
         """The rules of each role, which spell a variable the same way, and then the others."""
         sections = []
         for role in self.problem.protocol.roles:
             namespace = printer.namespace()
             texts = [printer.rule(r, namespace) for r in rules if r.block and r.block.role is role]
-            title = f"{'Setup' if role.is_setup else 'Role'} {role.name}"
-            sections.append((f"{title} ({role.title})" if role.title else title, texts))
+            sections.append((role_heading(role), texts))
         return [*sections, (rest, [printer.rule(r, printer.namespace()) for r in rules if not r.block])]
+
+
+def role_heading(role: Role) -> str:
+    title = f"{'Setup' if role.is_setup else 'Role'} {role.name}"
+    return f"{title} ({role.title})" if role.title else title
+
+
+def rendered(
+    template: str,
+    problem: Problem,
+    printer: Printer,
+    sections: Sequence[Section],
+    destructors: Sequence[Destructor],
+    flags: Sequence[str],
+    **values: object,
+) -> str:
+    """With the declarations of all that the printer has printed."""
+    words, macros = printer.words, printer.macro_definitions()
+    functions = [
+        *(f"{words.atom(atom).removesuffix('()')}/0" for atom in words.constants),
+        *(
+            f"{words.function(f.name)}/{len(f.parameters)}"
+            for f in words.signature.functions
+            if f.parameters and not f.transparent and f.name in printer.symbols | words.in_forms
+        ),
+        *(f"{words.function(rule.name)}/{len(rule.arguments)}" for rule in destructors),
+    ]
+    return (
+        model_templates("tamarin")
+        .get_template(f"{template}.spthy.jinja")
+        .render(
+            comment=comment,
+            statement=statement,
+            generated_by=GENERATED_BY,
+            protocol=problem.protocol,
+            scenario=problem.scenario,
+            proof_flags=textwrap.wrap(" ".join(flags), WIDTH - 10, break_on_hyphens=False),
+            runtime_flags=" ".join(RUNTIME_FLAGS),
+            has_powers=POWER in printer.symbols,
+            has_xor=XOR in printer.symbols,
+            functions=wrap("  " + ", ".join(functions)) if functions else [],
+            macros=listing(macros),
+            sections=[(title, rules) for title, rules in sections if rules],
+            **values,
+        )
+    )
