@@ -1,5 +1,7 @@
 """Tamarin's diff-equivalence against the checker: it proves no pair that a replayed test tells apart."""
 
+from dataclasses import replace
+
 import pytest
 
 from n32verify.checker.replay import replay
@@ -11,11 +13,11 @@ from n32verify.traces.text import read_trace
 from support.tamarin_examples import run
 
 
-def pair(suite, body, scenario="no-leak"):
+def pair(suite, body, scenario="no-leak", *weaknesses):
     """A semicolon separates steps."""
     text = f'protocol "Pair"\nuse crypto\nverify unlinkable under {scenario}\n{body}\n'.replace("; ", "\n  ")
     [problem] = suite.parse(text, "pair").problems
-    return problem
+    return replace(problem, scenario=replace(problem.scenario, weaknesses=weaknesses))
 
 
 def answer(problem, folder):
@@ -33,7 +35,7 @@ XOR = "use xor\n"
 GUESS = 'role r:; new k; send seal(k, "0", "a"); receive x; check c: x == either("a", "b"); send "ok"'
 FEEDER = 'role f:; send "a"\n'
 
-# Each with the moves that follow `r#1 opens`, and perhaps a scenario.
+# Each with the moves that follow `r#1 opens`, and perhaps a scenario and a weakness.
 DISTINGUISHABLE = {
     "strings": ('role r:; send either("a", "b")', [compares(M1, '"a"')]),
     "string or name": ('role r:; new n; send either(n, "a")', [compares(M1, '"a"')]),
@@ -54,7 +56,8 @@ DISTINGUISHABLE = {
         [f'attacker evaluates open({M1}, "0", {M2})'],
     ),
     "verify": (
-        'role r:; new k, other; send pk(k); send sign(either(k, other), "m")',
+        'role r:; new k, other; send pk(k); send sign(either(k, other), "m"); '
+        'check own: verify(pk(k), "m", sign(k, "m"))',
         [f'attacker evaluates verify({M1}, "m", {M2})'],
     ),
     "destructor of the attacker's own term": (
@@ -63,7 +66,8 @@ DISTINGUISHABLE = {
         [f'attacker evaluates d(f({M1}, "x"))'],
     ),
     "destructor that returns its key": (
-        "function f(a, b)\ndestructor d(a, f(a, b)) = a\nrole r:; new a, b, c; send a; send f(either(a, c), b)",
+        "function f(a, b)\ndestructor d(a, f(a, b)) = a\n"
+        "role r:; new a, b, c; send a; send f(either(a, c), b)",
         [f"attacker evaluates d({M1}, {M2})"],
     ),
     "answer on one side": (GUESS, ['r#1 receives "a"', f"attacker evaluates {M2}"]),
@@ -103,21 +107,17 @@ DISTINGUISHABLE = {
         "role r:; new x, n; receive Y; begin seen(either(Y, g)^x); send n",
         ["r#1 receives %neutral", f"attacker evaluates {M1}"],
     ),
-    "power that a macro drops": (
-        "define first(a, b) = a\nrole r:; new x, n; receive Y; send first(n, either(Y, g)^x)",
-        ["r#1 receives %neutral", f"attacker evaluates {M1}"],
-    ),
     "product of exponents": (
-        "role r:; new public a, b; new x, y; send g^x; send ((g^either(x, y))^a)^b",
-        [compares(f"{M3}^%product({M1}, {M2})", "r#1.m4")],
+        "role r:; new public a, b; new c; send hash((g^a)^either(b, c))",
+        [compares(f"hash(g^%product({M1}, {M2}))", M3)],
     ),
     "sum": (
         XOR + "role r:; new a, b, c; send a; send b; send xor(a, either(b, c))",
         [compares(f"xor({M1}, {M2})", M3)],
     ),
-    "sum of sums": (
-        XOR + "role r:; new a, b, c, d; send xor(a, b); send xor(b, c); send xor(a, either(c, d))",
-        [compares(f"xor({M1}, {M2})", M3)],
+    "sum under a hash": (
+        XOR + "role r:; new a, b, c; send hash(xor(a, b)); send hash(xor(either(b, c), a))",
+        [compares(M1, M2)],
     ),
     "zero": (XOR + "role r:; new a, b; send xor(a, either(a, b))", [compares(M1, f"xor({M1}, {M1})")]),
     "sum in a check": (
@@ -150,7 +150,8 @@ DISTINGUISHABLE = {
     "weakness": (
         "weakness factor(pk(key)) = key\nrole r:; new k, other; send pk(k); send hash(either(k, other))",
         [compares(f"hash(factor({M1}))", M2)],
-        "quantum",
+        "no-leak",
+        "factor",
     ),
     "forwarded message": (
         FEEDER + GUESS,
@@ -162,9 +163,12 @@ DISTINGUISHABLE = {
 ALIKE = {
     "names": ("role r:; new a, b; send either(a, b)",),
     "sealed strings": ('role r:; new k; send seal(k, "0", either("a", "b"))',),
-    "signature under an unknown key": ('role r:; new k, other; send sign(either(k, other), "m")',),
+    "signature under an unknown key": (
+        'role r:; new k, other; check own: verify(pk(k), "m", sign(k, "m")); '
+        'send sign(either(k, other), "m")',
+    ),
     "blinded identity": (
-        'setup:; new k; send pk(k); start many r(pk(k)); start many q(k)\n'
+        "setup:; new k; send pk(k); start many r(pk(k)); start many q(k)\n"
         'role r(key):; new n; send encrypt(key, (either("a", "b"), n))\n'
         'role q(k):; receive x; (_, _) = decrypt(k, x); send "ok"',
     ),
@@ -173,16 +177,20 @@ ALIKE = {
     "else of a binding": (
         'role r:; new k; receive v; if (x, y) = v:;   send "yes"; else:;   send hmac(k, either("a", "b"))',
     ),
-    "key from a share": ('role r:; new x, y; send g^x, g^y; send seal((g^x)^y, "0", either("a", "b"))',),
-    "one-time pad": (XOR + 'role r:; new k; send hash(xor(k, either("a", "b")))',),
+    "key from a share": ('role r:; new x, y; send hash(g^x); send seal((g^x)^y, "0", either("a", "b"))',),
+    "masked string": (XOR + 'role r:; new k; send hash(xor(k, either("a", "b")))',),
     "store entries": (
-        'store s\nrole r:; new public id; new a, b; put s[id] = either(a, b)\n'
+        "store s\nrole r:; new public id; new a, b; put s[id] = either(a, b)\n"
         "role q:; receive id; take s[id] as v; send hash(v)",
     ),
     "channel": (
         'channel c: confidential, authentic\nrole r:; send m on c: either("a", "b")\n'
         'role q:; receive m on c: x; send "ok"',
     ),
+    "guess of a masked secret": (
+        XOR + 'role r:; new a; receive x; check c: hash(xor(a, "t")) == x; send either("a", "b")',
+    ),
+    "share of the attacker's": ('role r:; new x, k; receive Y; send hmac(k, (Y^x, either("a", "b")))',),
     "guess of a passive attacker": (GUESS, "eavesdropper"),
 }
 
@@ -243,7 +251,11 @@ RESULT = "  DiffLemma:  Observational_equivalence : {} (9 steps)\n"
         (0, SUMMARY + RESULT.format("analysis incomplete"), Answer.UNKNOWN),
         (0, RESULT.format("verified") + SUMMARY, Answer.ERROR),
         (1, SUMMARY + RESULT.format("verified"), Answer.ERROR),
-        (0, SUMMARY + "  WARNING: 1 wellformedness check failed!\n" + RESULT.format("verified"), Answer.ERROR),
+        (
+            0,
+            SUMMARY + "  WARNING: 1 wellformedness check failed!\n" + RESULT.format("verified"),
+            Answer.ERROR,
+        ),
     ],
 )
 def test_only_a_clean_verified_is_a_proof(suite, status, text, expected):

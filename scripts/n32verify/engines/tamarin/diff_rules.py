@@ -15,11 +15,22 @@ from typing import assert_never
 from n32verify.engines.tamarin.diffie_hellman import is_free
 from n32verify.engines.tamarin.facts import Fact, Rule
 from n32verify.engines.tamarin.unification import NotUnifiable, Substitution
-from n32verify.engines.tamarin.vocabulary import Vocabulary, is_fresh, unknowns
+from n32verify.engines.tamarin.vocabulary import Vocabulary, is_fresh, stem, unknowns
 from n32verify.protocol import steps
 from n32verify.protocol.model import Role
 from n32verify.protocol.problem import Problem, Timing
-from n32verify.protocol.terms import EITHER, GENERATOR, NEUTRAL, TUPLE, App, Term, Var, is_either, is_xor
+from n32verify.protocol.terms import (
+    EITHER,
+    GENERATOR,
+    NEUTRAL,
+    POWER,
+    TUPLE,
+    App,
+    Term,
+    Var,
+    is_either,
+    is_xor,
+)
 from n32verify.protocol.unfolding import Unfolded, unfold
 
 COMPARED = "Compared"
@@ -85,7 +96,8 @@ class DiffRules:
         }
         parameters = tuple(map(Var, role.parameters))
         first = [self._start(role.name, parameters, many=all(kinds))] if kinds else []
-        names = {name: value for each in unfolded for name, value in each.bindings}
+        names: dict[str, Term] = {name: Var(name) for step in role.steps for name in step.matched_variables}
+        names |= {name: value for each in unfolded for name, value in each.bindings}
         rules = _RoleWriter(role, self._words, first, names).rules(part for own in by_step for part in own)
         if len(kinds) > 1:
             many = [self._start(role.name, parameters, many=True)]
@@ -142,7 +154,7 @@ class DiffRules:
         return Fact(self._words.fact("Else", str(self._words.forms.index(form) + 1)), terms)
 
     def _observers(self) -> Iterator[Rule]:
-        """Rules without conclusions. Each has a mirror only if its pattern fits on both sides or on neither."""
+        """Rules that make nothing. Each has a mirror only if it fits on both sides or on neither."""
         words = self._words
         about = "Values that must differ are equal on both sides, or on neither."
         yield Rule("Observe_equal", [Fact(COMPARED, (Var("x"), Var("x")))], about=about)
@@ -221,7 +233,9 @@ class _RoleWriter:
     def _as_pattern(self) -> _Part:
         """The next part, with a variable for each power, sum and `either`, which another rule computes."""
         terms, bound = self._pending[0].fact.terms, set(self._bound())
-        computed = {term: Var(f"value'c{next(self._serial)}") for term in _outermost_computed(terms)}
+        computed = {
+            term: Var(f"{_word_for(term)}'c{next(self._serial)}") for term in _outermost_computed(terms)
+        }
         now = {term: name for term, name in computed.items() if bound >= set(unknowns(self._solution(term)))}
         later = {term: name for term, name in computed.items() if term not in now}
         part = self._pending.popleft().with_terms(_replaced(terms, computed))
@@ -233,7 +247,7 @@ class _RoleWriter:
             self._cut(now)
         return part
 
-    def _cut(self, computed: Mapping[Term, Var]) -> None:
+    def _cut(self, computed: Mapping[App, Var]) -> None:
         """Ends the rule with a fact of all that later steps need."""
         needed = unknowns(*(self._solution(term) for part in self._pending for term in part.fact.terms))
         kept = [variable for variable in self._bound() if variable in needed]
@@ -259,6 +273,17 @@ class _RoleWriter:
         )
 
 
+def _word_for(computed: App) -> str:
+    """`Y_to_x` for `Y^x`."""
+    if computed.symbol == POWER:
+        words = (
+            stem(each) if isinstance(each, Var) else "g" if each is GENERATOR else ""
+            for each in computed.args
+        )
+        return "_to_".join(word or "value" for word in words)
+    return "sum" if is_xor(computed) else "either"
+
+
 def _may_be_neutral(base: Term) -> bool:
     """A power is neutral only if its own base is."""
     return (isinstance(base, Var) and not is_fresh(base)) or is_xor(base) or is_either(base)
@@ -274,7 +299,7 @@ def _shares(left: Sequence[Term], right: Sequence[Term]) -> list[Term]:
     return [*(base for base in left if base in right), *(App(EITHER, pair) for pair in pairs)]
 
 
-def _outermost_computed(terms: Iterable[Term]) -> Iterator[Term]:
+def _outermost_computed(terms: Iterable[Term]) -> Iterator[App]:
     pending, seen = deque(terms), set[Term]()
     while pending:
         if isinstance(term := pending.popleft(), App) and term not in seen:
@@ -285,14 +310,14 @@ def _outermost_computed(terms: Iterable[Term]) -> Iterator[Term]:
                 yield term
 
 
-def _replaced(terms: Iterable[Term], names: Mapping[Term, Var]) -> list[Term]:
+def _replaced(terms: Iterable[Term], names: Mapping[App, Var]) -> list[Term]:
     """From the root down, since one named term can hold another."""
 
     @cache
     def visit(term: Term) -> Term:
-        if term in names or not isinstance(term, App):
-            return names.get(term, term)
-        return App(term.symbol, tuple(map(visit, term.args)))
+        if not isinstance(term, App):
+            return term
+        return names.get(term) or App(term.symbol, tuple(map(visit, term.args)))
 
     return list(map(visit, terms))
 

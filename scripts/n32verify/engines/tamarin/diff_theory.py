@@ -10,7 +10,8 @@ from n32verify.engines.templating import leak_lines
 from n32verify.protocol import steps
 from n32verify.protocol.problem import Problem, Timing
 
-DIFF_FLAGS = ("--diff", *PROOF_FLAGS)
+# Breadth first, since a branch that has no end often stands before one that has no mirror.
+DIFF_FLAGS = ("--diff", *(flag.replace("SEQDFS", "BFS") for flag in PROOF_FLAGS))
 LEMMA = "Observational_equivalence"
 STATEMENT = f"diffLemma {LEMMA}:"
 
