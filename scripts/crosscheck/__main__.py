@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from crosscheck.comparison import attack_of, by_cell, compare
-from crosscheck.sample import write_sample
+from crosscheck.sample import generate, pair, service, write_sample
 from n32verify.engines.registry import ENGINE_NAMES
 from n32verify.errors import InputError
 from n32verify.protocol.problem import Problem
@@ -17,6 +17,7 @@ from n32verify.runner.results import HOLDING, Progress, Result, Verdict
 from n32verify.runner.settings import DEFAULT_BOUND, Settings
 
 _OUTCOMES = ("proved", "bounded", "forgery", "replay", "disclosure", "unknown", "vacuous", "error")
+_OUTCOMES_OF_PAIRS = ("proved", "distinguisher", "unknown", "vacuous", "error")
 _POSITIVE = click.IntRange(min=1)
 
 
@@ -24,6 +25,7 @@ _POSITIVE = click.IntRange(min=1)
 @click.option("--count", type=_POSITIVE, default=500, help="How many protocols.")
 @click.option("--first", type=click.IntRange(min=0), default=0, help="The first seed.")
 @click.option("--forms", is_flag=True, help="Protocols with branches, reveals, deadlines, channels and xor.")
+@click.option("--pairs", is_flag=True, help="Protocols of both kinds with an `either`: are the sides alike?")
 @click.option("--engine", type=click.Choice(ENGINE_NAMES), multiple=True, help="By default, all.")
 @click.option("--bound", type=_POSITIVE, default=DEFAULT_BOUND, help="Instances per role for the search.")
 @click.option("--jobs", type=_POSITIVE, help="By default, one for each CPU.")
@@ -36,6 +38,7 @@ def crosscheck(
     count: int,
     first: int,
     forms: bool,
+    pairs: bool,
     engine: tuple[str, ...],
     bound: int,
     jobs: int | None,
@@ -49,7 +52,7 @@ def crosscheck(
         if not is_installed(name):
             raise InputError(f"{name} is not installed", hint="name the others with --engine")
     settings = Settings(jobs=jobs, timeout=timeout, bound=bound, use_cache=cache)
-    problems = write_sample(out, range(first, first + count), has_forms=forms)
+    problems = write_sample(out, range(first, first + count), pair if pairs else service if forms else generate)
     results = decide(problems, engines, settings, _show_progress if sys.stderr.isatty() else None)
     faults = compare(problems, results)
     print(*_summary(problems, engines, results), sep="\n")
@@ -76,10 +79,11 @@ def _summary(problems: list[Problem], engines: tuple[str, ...], results: list[Re
     ]
     checked = sum(any(result.certificate for result in cell) for cell in holding)
     attacks = (attack_of(by_id[result.cell.model], result) for result in results)
+    outcomes = _OUTCOMES_OF_PAIRS if problems[0].is_equivalence else _OUTCOMES
     return [
         f"{len(problems)} protocols, {len(cells)} properties",
-        " " * 8 + "".join(f"{outcome:>12}" for outcome in _OUTCOMES),
-        *(f"{name:8}" + "".join(f"{counts[name, each]:12}" for each in _OUTCOMES) for name in engines),
+        " " * 8 + "".join(f"{outcome:>14}" for outcome in outcomes),
+        *(f"{name:8}" + "".join(f"{counts[name, each]:14}" for each in outcomes) for name in engines),
         *(f"Decided by {number} of the engines: {decided[number]}" for number in sorted(decided)[::-1]),
         f"Checked proofs: {checked} of the {len(holding)} properties that hold",
         f"Attacks that need group algebra: {sum(bool(a and a.needs_group_algebra) for a in attacks)}",

@@ -51,6 +51,8 @@ def _faults(problem: Problem, results: list[Result]) -> Iterator[Contradiction]:
 
 
 def _should_see(result: Result, attack: Attack) -> bool:
+    if attack.distinction:
+        return True
     # An engine that cannot cover the algebra may report the attack that it does see, but never a proof.
     if attack.needs_group_algebra and result.trace and result.engine != EMBEDDED:
         return ENGINES[result.engine].diffie_hellman is DiffieHellman.WHOLE

@@ -38,6 +38,7 @@ class RandomProtocol(NamedTuple):
     properties: dict[str, PropertyKind]
     """By label."""
     scenario: dict[str, list[str]]
+    is_passive: bool = False
 
 
 class Dice(Random):

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from crosscheck.comparison import compare
-from crosscheck.sample import write_sample
+from crosscheck.sample import service, write_sample
 from n32verify.protocol import steps
 from n32verify.runner.decide import decide
 from n32verify.runner.honest_runs import honest_run_fault, honest_runs
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def problems(tmp_path_factory):
-    return write_sample(tmp_path_factory.mktemp("sample"), range(40), has_forms=True)
+    return write_sample(tmp_path_factory.mktemp("sample"), range(40), service)
 
 
 @pytest.fixture(scope="module")
