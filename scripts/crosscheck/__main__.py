@@ -52,7 +52,9 @@ def crosscheck(
         if not is_installed(name):
             raise InputError(f"{name} is not installed", hint="name the others with --engine")
     settings = Settings(jobs=jobs, timeout=timeout, bound=bound, use_cache=cache)
-    problems = write_sample(out, range(first, first + count), pair if pairs else service if forms else generate)
+    problems = write_sample(
+        out, range(first, first + count), pair if pairs else service if forms else generate
+    )
     results = decide(problems, engines, settings, _show_progress if sys.stderr.isatty() else None)
     faults = compare(problems, results)
     print(*_summary(problems, engines, results), sep="\n")

@@ -71,7 +71,9 @@ def test_an_honest_run_is_judged_to_break_nothing(suite, hosts, model):
     execution = honest_runs(loaded.protocol)[0].execution
     for prop in problem.properties:
         for kind in prop.attack_kinds:
-            found = perform(hosts[0], problem, stand_ins, Attack(kind, execution, (), (), None, (problem, prop)))
+            found = perform(
+                hosts[0], problem, stand_ins, Attack(kind, execution, (), (), None, (problem, prop))
+            )
             assert found.detail == f"every move is made, but there is no {kind}"
 
 

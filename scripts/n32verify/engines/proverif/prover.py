@@ -43,6 +43,7 @@ _DIFF_EQUIVALENCE = (
 )
 _TRACE_OPENS = "A more detailed output of the traces is available with"
 _TRACE_FOUND = "A trace has been found."
+_TRACE_ASSUMED = "A trace has been found, assuming the following hypothesis:"
 _ACTION = re.compile(r"((?:new|in|out|event|insert|get)\b.*) at \{(\d+)\}(?: in copy (.+?))?(?: \(goal\))?")
 # Handles are `~M_1`, and projections `1-proj-2-tuple`.
 _TOKEN = re.compile(r"[\w'~@-]+|\S")
@@ -130,6 +131,7 @@ def _results(text: str) -> list[_QueryResult]:
     results = []
     lines: list[str] = []
     trace: tuple[str, ...] = ()
+    of_equivalence = "\nBiprocess 0 " in text  # There, a trace is only a lead.
     for line in text.splitlines():
         if result := _RESULT.fullmatch(line):
             results.append(_QueryResult(result[1], _Truth(result[2]), trace))
@@ -138,7 +140,7 @@ def _results(text: str) -> list[_QueryResult]:
             lines, trace = [], ()
         elif line == _TRACE_OPENS:
             lines = []
-        elif line == _TRACE_FOUND:
+        elif line == _TRACE_FOUND or (line == _TRACE_ASSUMED and of_equivalence):
             trace = tuple(lines)
         elif line:
             lines.append(line)
@@ -343,7 +345,9 @@ def _numbered_actions(encoding: Encoding, output: str) -> dict[int, tuple[_Expan
 
 def _listed_actions(text: str) -> list[tuple[int, str]]:
     """The number and keyword of each action of the process, in the order in which ProVerif lists them."""
-    listing = re.search(r"^Process 0 \(that is, the initial process\):\r?\n(.*?)^-- ", text, re.M | re.S)
+    listing = re.search(
+        r"^(?:Bip|P)rocess 0 \(that is, the initial process\):\r?\n(.*?)^-- ", text, re.M | re.S
+    )
     if not listing:
         raise UnreadableOutput("the listing of the process is missing")
     actions = re.findall(r"^\s*\{(\d+)\}(new|in|out|event|insert|get)[ (]", listing[1], re.M)
