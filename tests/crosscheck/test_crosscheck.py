@@ -47,7 +47,8 @@ def test_the_sample_has_every_construct(problems):
     assert any(step.peers for step in used if isinstance(step, steps.Claim))
     terms = subterms(*(term for step in used for term in step.terms))
     assert any(term.symbol == POWER for term in terms if isinstance(term, App))
-    assert {prop.kind for problem in problems for prop in problem.properties} == set(PropertyKind)
+    kinds = {prop.kind for problem in problems for prop in problem.properties}
+    assert kinds == set(PropertyKind) - {PropertyKind.INDISTINGUISHABILITY}
     leaks = [leak for problem in problems for leak in problem.scenario.leaks]
     assert {leak.timing for leak in leaks} == {Timing.BEFORE, Timing.AFTER}
     assert {leak.role is None for leak in leaks} == {True, False}

@@ -11,16 +11,18 @@ from n32verify.checker.machine import ReplayError, Running
 from n32verify.checker.trace import Action, Move
 from n32verify.checker.values import ATTACKER_NAME, Stop
 from n32verify.protocol import steps
-from n32verify.protocol.model import Role
+from n32verify.protocol.model import Protocol, Role
 from n32verify.protocol.sides import Side
 from n32verify.protocol.steps import Alias, Bind, Equal, Pattern, Shape
 from n32verify.protocol.terms import (
     ATTACKER,
     GENERATOR,
+    NEUTRAL,
     POWER,
     App,
     Name,
     Term,
+    Text,
     Var,
     is_power,
     rewrite,
@@ -139,7 +141,7 @@ def _forged_deliveries(experiment: Experiment) -> Iterator[Move]:
     first_free = 1 + max((int(each[1:]) for each in used if ATTACKER_NAME.fullmatch(each)), default=0)
     for way, actor, state, step in () if experiment.problem.scenario.is_passive else _waiting(experiment):
         if isinstance(step, steps.Receive):
-            recipes = _forgeries(way, state, step, first_free)
+            recipes = _forgeries(experiment.problem.protocol, way, state, step, first_free)
             yield from (Move(actor, Action.RECEIVES, recipe=each) for each in recipes)
 
 
@@ -157,8 +159,8 @@ def _bindings(way: Way, state: Running, pattern: Pattern, message: Term) -> dict
     return {name: values[name] for name in steps.bound_by(pattern)}
 
 
-def _forgeries(way: Way, state: Running, step: steps.Receive, first_free: int) -> Iterator[Term]:
-    """All new; a message that was sent, with one part new; and all new but one part that it knows."""
+def _forgeries(protocol: Protocol, way: Way, state: Running, step: steps.Receive, first_free: int) -> Iterator[Term]:
+    """All new; a message that was sent, with one part new; and all new but one part that it knows or guesses."""
     knowledge, names = _knowledge(way), (Name(ATTACKER, f"a{number}") for number in count(first_free))
     bases = _bases(way, state.role)
     places = [each for each in step.matched_variables if _is_open(step.pattern, each)]
@@ -168,11 +170,18 @@ def _forgeries(way: Way, state: Running, step: steps.Receive, first_free: int) -
     sent = filter(None, (_bindings(way, state, step.pattern, each) for each in way.frame.values()))
     atoms = (each for each in reversed([*knowledge.known]) if not knowledge.is_whole(each))
     known = list(islice(atoms, _MOST_KNOWN_VALUES))
+    known += _differing_strings(protocol)
     choices = [fresh, *({**each, place: fresh[place]} for each in sent for place in places)]
-    for chosen in (*choices, *({**fresh, place: each} for place in places for each in known)):
+    choices += ({**fresh, place: each} for place in places for each in known)
+    for chosen in (*choices, *({**fresh, place: NEUTRAL} for place in places if place in bases)):
         with suppress(Stop):
             message = _filled(step.pattern, {**state.values, **chosen}, way.machine.evaluator.term)
             yield from filter(None, [knowledge.recipe(message)])
+
+
+def _differing_strings(protocol: Protocol) -> Iterator[Term]:
+    eithers = (each for _, step in protocol.all_steps() for each in step.eithers)
+    return (each for each in subterms(*eithers) if isinstance(each, Text))
 
 
 def _bases(way: Way, role: Role) -> set[str]:

@@ -22,7 +22,8 @@ from n32verify.protocol import steps
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.model import Role
 from n32verify.protocol.problem import Problem, Timing
-from n32verify.protocol.terms import GENERATOR, Term, is_power, subterms
+from n32verify.protocol.sides import Side
+from n32verify.protocol.terms import EITHER, GENERATOR, App, Term, is_power, subterms
 
 # Counting events needs only their sessions, not the inputs that ProVerif would otherwise record with each.
 _BY_SESSION = "[]"
@@ -71,7 +72,7 @@ class _Writer:
         self._actions: list[ListedAction] = []
         self._index = 0
         self._name_arguments = name_arguments(problem.protocol, role, is_equivalence=problem.is_equivalence)
-        self._checked_bases: set[Term] = {GENERATOR}
+        self._checked_bases: dict[Side, set[Term]] = {side: {GENERATOR} for side in Side}
         self._made: Counter[str] = Counter()
 
     def write(self) -> Process:
@@ -80,6 +81,7 @@ class _Writer:
             if isinstance(step, steps.Receive) and self._lines:
                 self._lines.append(("", ""))
             if isinstance(step, steps.Begin | steps.Claim) and not self._events.are_claims_made:
+                self._lines += self._share_checks(step)
                 continue
             first = len(self._lines)
             self._step(step)
@@ -98,11 +100,18 @@ class _Writer:
 
     def _share_checks(self, step: steps.Step) -> list[tuple[str, str]]:
         """That a role stops at the neutral element matters only where the attacker can see it stop."""
-        signature = self._problem.protocol.signature
-        powers = filter(is_power, subterms(*map(signature.expand, step.terms)))
-        bases = dict.fromkeys(each.args[0] for each in powers if each.args[0] not in self._checked_bases)
-        self._checked_bases.update(bases)
-        return [(f"if {base} <> {self._names.ours('neutral')} then", "") for base in self._terms(*bases)]
+        terms, new = [*map(self._problem.protocol.signature.expand, step.terms)], {}
+        for side, checked in self._checked_bases.items():
+            powers = filter(is_power, subterms(*map(side.of, terms)))
+            new[side] = dict.fromkeys(each.args[0] for each in powers if each.args[0] not in checked)
+            checked.update(new[side])
+        # A side that takes no power of a value does not check it.
+        bases = (
+            [base if base in new[side] else GENERATOR for side in Side]
+            for base in new[Side.LEFT] | new[Side.RIGHT]
+        )
+        texts = self._terms(*(left if left is right else App(EITHER, (left, right)) for left, right in bases))
+        return [(f"if {base} <> {self._names.ours('neutral')} then", "") for base in texts]
 
     def _emit(self, text: str, *actions: tuple[str, Effect], remark: str = "") -> None:
         self._lines.append((text, remark))
