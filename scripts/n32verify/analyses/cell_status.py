@@ -5,7 +5,7 @@ today's model and, for an attack on a description, only if its trace replays.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import field
+from dataclasses import field, replace
 from enum import StrEnum
 from functools import cached_property
 
@@ -19,7 +19,11 @@ from n32verify.language.suite import Model
 from n32verify.protocol.certificate import Certificate
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.problem import AttackKind
-from n32verify.runner.results import Cell, Result, Verdict
+from n32verify.runner.results import SETTLING, Cell, Result, Verdict
+
+DECLINES = "declines"
+NO_TEST = "no test found"
+CANNOT_PROVE = "cannot prove it"
 
 
 class Absence(StrEnum):
@@ -52,6 +56,10 @@ class EngineStatus:
     """Of a proof by the search, checked on today's description. A record alone has none."""
     output: str = ""
     command: str = ""
+    abstained: bool = False
+    """Its `unknown` says only that this is not for it to decide."""
+    excuse: str = ""
+    """What to show in place of that, or of `not run`, where no verdict could be expected of it."""
 
     @property
     def title(self) -> str:
@@ -67,7 +75,8 @@ class EngineStatus:
 
     @property
     def words(self) -> str:
-        return f"bounded ({self.bound})" if self.state is Verdict.BOUNDED and self.bound else self.state.value
+        is_bounded = self.state is Verdict.BOUNDED and self.bound
+        return f"bounded ({self.bound})" if is_bounded else self.excuse or self.state.value
 
 
 @frozen
@@ -149,6 +158,14 @@ def waivers_of(models: Iterable[Model]) -> dict[tuple[Cell, str], str]:
     }
 
 
+def _excused(search: EngineStatus, engines: Iterable[EngineStatus]) -> EngineStatus:
+    """On two sides that a prover has settled. The search never proves them alike, so no record names it."""
+    if search.abstained and not search.fails:
+        return replace(search, excuse=NO_TEST)
+    is_proved = any(each.state is Verdict.PROVED for each in engines)
+    return replace(search, excuse=CANNOT_PROVE) if is_proved and search.state is Absence.NOT_RUN else search
+
+
 def resolve_statuses(
     cells: Iterable[Cell],
     *,
@@ -161,6 +178,7 @@ def resolve_statuses(
     replayed: Callable[[Cell, Trace | None], Attack | None],
 ) -> dict[Cell, CellStatus]:
     described, waivers = {model.id for model in models}, waivers_of(models)
+    equivalences = {(m.id, each.scenario.id) for m in models for each in m.problems if each.is_equivalence}
     live = {(result.cell, result.engine): result for result in results}
     recorded = {(cell, each.engine): each for cell, known in expectations.items() for each in known.evidence}
     failing = {(cell_of(each), each.engine) for each in diagnostics if each.severity is not Severity.NOTE}
@@ -207,6 +225,8 @@ def resolve_statuses(
             certificate=result.certificate if result else None,
             output=result.output if result else "",
             command=result.command if result else "",
+            abstained=bool(result and result.abstained),
+            excuse=DECLINES * bool(result and result.abstained and not result.model_hash),
         )
 
     def of_cell(cell: Cell) -> CellStatus:
@@ -214,6 +234,8 @@ def resolve_statuses(
         if cell.model not in described:
             # A native model is nothing to the other engines.
             engines = [each for each in engines if each.state is not Absence.NOT_RUN]
+        if cell[:2] in equivalences and any(each.state in SETTLING for each in engines):
+            engines = [_excused(each, engines) if each.engine == EMBEDDED else each for each in engines]
         asked = (live[cell, each.engine].statement for each in engines if each.is_live)
         accepted = expectations[cell].statement if cell in expectations else ""
         return CellStatus(tuple(engines), next(filter(None, asked), accepted))

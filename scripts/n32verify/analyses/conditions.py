@@ -79,12 +79,16 @@ def _variants(variants: Collection[Variant], parent: str, problem: Problem, prop
 
 
 def _notes(problem: Problem, classes: Mapping[str, SecretClass]) -> Iterator[str]:
-    """Where a scenario takes less from a model than its title suggests."""
+    """What a proof of two sides leaves open, and where a scenario takes less than its title suggests."""
     scenario, protocol = problem.scenario, problem.protocol
+    under = f"Under “{scenario.title or scenario.id}”"
+    if problem.is_equivalence:
+        yield "Indistinguishability assumes that the lengths and the timing of messages show nothing."
+    if scenario.is_passive:
+        yield f"{under} it holds only against a passive attacker, who neither changes a message nor makes one."
     if not scenario.leaks:
         return
     leaked = [step for _, step, _ in problem.leaks()]
-    under = f"Under “{scenario.title or scenario.id}”"
     if not leaked:
         yield f"{under} nothing leaks at all, since the model has none of those secrets."
     stored = variables(*(step.value for step in leaked if isinstance(step, Put)))

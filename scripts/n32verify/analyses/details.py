@@ -27,7 +27,7 @@ from n32verify.language.suite import Model, Suite
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.problem import AttackKind, Problem, Property
 from n32verify.resources import SHIPPED
-from n32verify.runner.generation import generated_files
+from n32verify.runner.generation import generated_files, rendering
 from n32verify.runner.honest_runs import honest_runs
 from n32verify.runner.results import Cell
 from n32verify.traces.text import read_trace, write_trace
@@ -148,17 +148,20 @@ def _model_details(model: Model, outcome: Outcome, suite: Suite, flags: tuple[st
     runs, is_in_suite = honest_runs(model.protocol), suite.holds(model)
     provers = () if any(run.stuck or run.gave_up for run in runs) else PROVER_NAMES
     scenarios = {cell.scenario for cell in outcome.statuses if cell.model == model.id}
+    asked = {
+        (name, problem.scenario.id): problem
+        for name in provers
+        for problem in model.problems
+        if problem.scenario.id in scenarios and problem.for_engine(name).properties
+    }
+    generated = {key: generated_files(problem, key[0]) for key, problem in asked.items()}
     return ModelDetails(
         is_in_suite=is_in_suite,
         arguments=(model.id if is_in_suite else str(model.path), *flags),
         parent=suite.parent_of(model),
         honest_runs=runs,
-        generated={
-            (name, problem.scenario.id): generated_files(problem, name)
-            for name in provers
-            for problem in model.problems
-            if problem.scenario.id in scenarios and problem.for_engine(name).properties
-        },
+        generated=generated,
+        declined={key: rendering(asked[key], key[0]).declined for key in asked if not generated[key]},
     )
 
 

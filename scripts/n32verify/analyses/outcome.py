@@ -61,6 +61,8 @@ class ModelDetails:
     honest_runs: tuple[HonestRun, ...]
     generated: Mapping[tuple[str, str], Mapping[str, str]]
     """The files that each prover decides, by prover and scenario. There are none without an honest run."""
+    declined: Mapping[tuple[str, str], str]
+    """Why a prover has no files for a scenario."""
 
 
 @frozen(kw_only=True)

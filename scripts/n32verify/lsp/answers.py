@@ -45,6 +45,7 @@ class Opinion(Struct, frozen=True):
     """The claims that the attack breaks."""
     page: str = ""
     """A `file:` address."""
+    abstained: bool = False
 
 
 class CellAnswer(Struct, frozen=True):

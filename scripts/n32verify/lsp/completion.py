@@ -118,7 +118,7 @@ def _names(words: Vocabulary, before: str, block: Block, index: int) -> Iterator
             yield from (
                 Meaning(Kind.PARAMETER, name) for name in dict.fromkeys(head) if name not in words.symbols
             )
-            names = _usable(words)
+            names = {name: each for name, each in _usable(words).items() if each.kind is not Kind.KEYWORD}
     elif block is Block.STEPS:
         if follows("start (many )?"):
             names = {id: role for id, role in words.roles.items() if id in words.declared.roles}

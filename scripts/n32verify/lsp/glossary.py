@@ -2,6 +2,7 @@
 
 BUILT_IN = {"g": "The generator of the Diffie-Hellman group.", "true": "What a test gives when it passes."}
 XOR = "Exclusive or: associative, commutative, and its own inverse."
+EITHER = "The first value on the left side, and the second on the right. Can the attacker tell which?"
 QUALITIES = {
     "confidential": "The attacker cannot read the channel.",
     "authentic": "The attacker cannot write to the channel.",

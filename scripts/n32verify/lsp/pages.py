@@ -82,7 +82,17 @@ def _opinion(site: Site, cell: Cell, status: EngineStatus, address: str) -> Opin
     detail, page = status.detail, f"{model_path(cell.model)}#engines"
     if status.attack:
         detail, page = site.summaries[cell, status.engine].headline, site.attack_pages[cell, status.engine]
+        if status.attack.distinction:
+            detail += f". {site.account((cell, status.engine)).explanation}"
     elif status.certificate:
         page = proof_path(cell)
     page = address and f"{address}/{page}"
-    return Opinion(status.engine, status.state, status.bound, detail, broken_claims(status.attack), page)
+    return Opinion(
+        status.engine,
+        status.state,
+        status.bound,
+        detail,
+        broken_claims(status.attack),
+        page,
+        status.abstained,
+    )

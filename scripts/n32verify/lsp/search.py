@@ -65,7 +65,14 @@ def _opinion(model: Model, result: Result) -> Opinion:
     problem = model.problem(result.cell.scenario)
     prop = next(each for each in problem.properties if each.id == result.cell.property)
     attack: Attack | None = replay(problem, prop, result.trace) if result.trace else None
-    return Opinion(EMBEDDED, result.verdict, result.bound, result.detail, broken_claims(attack))
+    return Opinion(
+        EMBEDDED,
+        result.verdict,
+        result.bound,
+        result.detail,
+        broken_claims(attack),
+        abstained=result.abstained,
+    )
 
 
 def _cause(error: Exception) -> str:

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from pathlib import Path
 
+from n32verify.analyses.cell_status import NO_TEST
 from n32verify.engines.registry import EMBEDDED, PROVERS
 from n32verify.language.suite import Model
 from n32verify.language.syntax import Node
 from n32verify.lsp.answers import Answer, CellAnswer, Opinion, Place
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.location import Location
-from n32verify.protocol.problem import Property
+from n32verify.protocol.problem import Problem, Property
 from n32verify.runner.results import HOLDING, Verdict
 
 _LINK_WORDS = {Verdict.ATTACK: "the attack on", Verdict.PROVED: "the proof of"}
@@ -54,9 +55,11 @@ def placed(model: Model, file: Node, answer: Answer) -> Iterator[Verdicts]:
     for cell in answer.cells:
         problem = model.problem(cell.scenario)
         prop = next(each for each in problem.properties if each.id == cell.property)
-        for claim in dict.fromkeys(step.location for _, step in problem.claims(prop) if step.location):
-            for opinion in _shown(cell):
+        for claim in _claims(problem, prop):
+            for opinion in _shown(cell, problem):
                 words, tone = _wording(cell, opinion, claim, answer.is_final)
+                if problem.is_equivalence and opinion.abstained:
+                    words, tone = (NO_TEST, ", not a proof"), Tone.OPEN
                 alike.setdefault((claim, prop, words, tone), []).append((cell, opinion))
     for (claim, prop, (verdict, rider), tone), cells in alike.items():
         is_own = claim.path == str(model.path)
@@ -73,9 +76,17 @@ def placed(model: Model, file: Node, answer: Answer) -> Iterator[Verdicts]:
         )
 
 
-def _shown(cell: CellAnswer) -> list[Opinion]:
-    """The search's, and those of the provers that say something else."""
-    return [cell.search, *(each for each in cell.recorded if each.verdict is not cell.search.verdict)]
+def _claims(problem: Problem, prop: Property) -> list[Location]:
+    """Indistinguishability is about the steps that say `either`."""
+    differing = (pair for pair in problem.protocol.all_steps() if pair[1].eithers)
+    steps = differing if problem.is_equivalence else problem.claims(prop)
+    return list(dict.fromkeys(step.location for _, step in steps if step.location))
+
+
+def _shown(cell: CellAnswer, problem: Problem) -> list[Opinion]:
+    """The search's, and those of the provers that say something else. On two sides, theirs may say all."""
+    others = [each for each in cell.recorded if each.verdict is not cell.search.verdict]
+    return others if others and problem.is_equivalence and cell.search.abstained else [cell.search, *others]
 
 
 def _wording(

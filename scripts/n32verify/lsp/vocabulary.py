@@ -14,6 +14,7 @@ from n32verify.language.channels import QUALITIES
 from n32verify.language.drafts import Draft, Statement, step_names
 from n32verify.language.lemmas import stated_at
 from n32verify.language.loader import DESCRIPTION_SUFFIX, LIBRARY_SUFFIX
+from n32verify.language.scope import EITHER_WORD
 from n32verify.language.symbols import XOR_THEORY
 from n32verify.language.syntax import Node, cited
 from n32verify.lsp import glossary
@@ -127,6 +128,7 @@ class Vocabulary:
         found = {
             name: Meaning(Kind.CONSTANT, name, name, (text,)) for name, text in glossary.BUILT_IN.items()
         }
+        found[EITHER_WORD] = Meaning(Kind.KEYWORD, EITHER_WORD, "either(left, right)", (glossary.EITHER,))
         declarations = list(symbols.declarations())
         undoing: dict[str, list[str]] = {}
         for name, node in declarations:
@@ -188,7 +190,13 @@ class Vocabulary:
     @cached_property
     def properties(self) -> Meanings:
         return {
-            id: self._lemma(Kind.PROPERTY, id, each.title, each.statement, f"{each.kind} of `{each.label}`")
+            id: self._lemma(
+                Kind.PROPERTY,
+                id,
+                each.title,
+                each.statement,
+                f"{each.kind} of `{each.label}`" if each.label else "indistinguishability of the two sides",
+            )
             for id, each in self.declared.lemmas.properties.items()
         }
 
@@ -238,7 +246,11 @@ class Vocabulary:
         about: dict[str, list[str]] = {}
         for prop in self.declared.lemmas.properties.values():
             is_asked = not self._asked or prop.id in self._asked
-            if is_asked and word in (("secret",) if prop.kind is PropertyKind.SECRECY else _EVENTS):
+            if (
+                is_asked
+                and prop.label
+                and word in (("secret",) if prop.kind is PropertyKind.SECRECY else _EVENTS)
+            ):
                 about.setdefault(prop.label, []).append(f"{prop.id}: {prop.statement or prop.title}")
         for label in dict.fromkeys((*steps, *about)):
             own = steps.get(label, [])

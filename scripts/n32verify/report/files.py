@@ -77,6 +77,7 @@ def _result(outcome: Outcome, result: Result, page: str | None) -> dict[str, Any
         "seconds": round(result.seconds, 3),
         "cached": result.cached,
         "gave_up": result.gave_up,
+        "abstained": result.abstained,
         "trace": page,
         "proof": certificate_path(result.cell) if result.certificate else None,
         "expected": expectation.expected if expectation else None,
@@ -117,6 +118,8 @@ def _cases(outcome: Outcome) -> Iterator[tuple[Cell, Element]]:
         case = _case(result.cell, result.engine, failing.pop((result.cell, result.engine), []))
         if result.gave_up and not len(case):
             SubElement(case, "skipped", message=printable(f"gave up: {result.detail}"))
+        elif result.abstained and not len(case) and outcome.questions[result.cell][0].is_equivalence:
+            SubElement(case, "skipped", message=printable(result.detail))
         # A job decides all its properties at once; shares of its time add up to the run's.
         seconds = 0 if result.cached else result.seconds / sharers[*result.cell[:2], result.engine]
         case.set("time", f"{seconds:.3f}")

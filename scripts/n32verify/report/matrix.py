@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from n32verify.analyses.cell_status import Absence, EngineStatus
+from n32verify.analyses.cell_status import CANNOT_PROVE, Absence, EngineStatus
 from n32verify.analyses.outcome import Outcome
 from n32verify.engines.registry import EMBEDDED, ENGINE_NAMES, ENGINE_TITLES
 from n32verify.protocol.frozen import frozen
@@ -104,6 +104,7 @@ def _conditional(outcome: Outcome, cells: Iterable[Cell]) -> frozenset[str]:
 def shown_by(outcome: Outcome, cells: Collection[Cell]) -> str:
     """The engines behind the strongest verdicts on these cells, and where each says something else."""
     said: dict[bool, list[str]] = {True: [], False: []}
+    excused = []
     for engine in ENGINE_NAMES:
         own = [
             (each, status.verdict)
@@ -114,14 +115,18 @@ def shown_by(outcome: Outcome, cells: Collection[Cell]) -> str:
             continue
         agreeing = [each for each, strongest in own if each.state is strongest]
         others = Counter(each.words for each, strongest in own if each.state is not strongest)
+        if all(each.excuse for each, _ in own):
+            excused.append(f"{capitalised(ENGINE_TITLES[engine])}: {listed(others)}.")
+            continue
         remarks = ["proofs checked here"] * any(each.is_checked_proof for each in agreeing)
-        remarks += (f"{words} on {count(number, 'cell')}" for words, number in others.items())
+        remarks += (f"{words} on {count(n, 'cell')}" for words, n in others.items() if words != CANNOT_PROVE)
         if bound := next((each.bound for each in agreeing if each.state is Verdict.BOUNDED), None):
             remarks.insert(0, f"bounded at {count(bound, 'instance')} per role")
         is_new = not outcome.results or any(each.is_live for each, _ in own)
         said[is_new].append(ENGINE_TITLES[engine] + f" ({'; '.join(remarks)})" * bool(remarks))
     openings = {True: "Shown by", False: "Recorded from"}
-    return " ".join(f"{openings[is_new]} {listed(names)}." for is_new, names in said.items() if names)
+    shown = (f"{openings[is_new]} {listed(names)}." for is_new, names in said.items() if names)
+    return " ".join([*shown, *excused])
 
 
 def _families(models: Mapping[str, Sequence[Cell]]) -> Iterator[tuple[tuple[str, ...], list[str]]]:
@@ -150,7 +155,7 @@ def _rows(outcome: Outcome, cells: Sequence[Cell]) -> list[MatrixRow]:
         adds_nothing = engine == EMBEDDED and origin == _CURRENT and outcome.results
         if shown and not adds_nothing:
             words = {name: str(each.state) for name, each in own.items() if each.state is Absence.WAIVED}
-            words |= {name: str(each.state) for name, each in shown.items()}
+            words |= {name: each.excuse or str(each.state) for name, each in shown.items()}
             failing = frozenset(name for name, each in shown.items() if each.fails)
             key = (origin, engine == EMBEDDED, tuple(words.get(name, NO_VERDICT) for name in names), failing)
             alike[key].append(max(shown.values(), key=lambda each: each.state is Verdict.BOUNDED))

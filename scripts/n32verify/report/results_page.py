@@ -88,12 +88,12 @@ class _Page:
             assert finder
             account = self._site.account(finder)
             figure = Figure.of(
-                account.story, attack_title([problem], account), is_grave=account.summary.is_grave
+                account.stories, attack_title([problem], account), is_grave=account.summary.is_grave
             )
             self.charts[file := f"{_anchor(cell)}.svg"] = figure.file
             yield f'<a id="{_anchor(cell)}"></a>'
             yield f"### {escaped(problem.protocol.title)}: {escaped(account.headline)}"
-            yield escaped(account.explanation)
+            yield escaped(f"{account.explanation} {account.difference}".strip())
             yield bullets(
                 [
                     f"**It breaks** “{escaped(property_name(prop))}”: {escaped(prop.statement)}",

@@ -5,10 +5,10 @@ the same size: its lanes are closer, and labels may lie across them.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise, repeat, zip_longest
 from unicodedata import east_asian_width
 
 from n32verify.protocol.frozen import frozen
@@ -31,10 +31,14 @@ _WIDE_GAP = 290
 """Between lanes that have the labels of messages between them."""
 _NARROWEST_CHART = 620
 _PHONE = 358
+_HALF_A_PAGE = 548
+_WIDE_BOX = 320
+"""For what the attacker observes of one side."""
 _CLOSEST_LANES = 66
 _LINE = 16
 _SPACING = 12
 _STUB = 44
+_DIVIDER = 34
 _HANG = 14
 
 _NOTE_COLOURS = {
@@ -118,18 +122,29 @@ class Chart:
 
 
 def lay_out(story: Story, is_grave: bool = True, *, for_phone: bool = False) -> Chart:
-    return _Layout(story, is_grave, for_phone).chart()
+    return _Layout(story, is_grave, _PHONE * for_phone).chart()
+
+
+def lay_out_abreast(stories: Sequence[Story]) -> list[Chart]:
+    """Each is laid out as for a wide phone, and scenes of one number start at one height."""
+    drafts = (_Layout(each, True, _HALF_A_PAGE).chart().layers[1:] for each in stories)
+    tops = [[layer.top for layer in layers] for layers in drafts]
+    steps = ([below - above for above, below in pairwise([0, *own])] for own in tops)
+    common = list(accumulate(map(max, zip_longest(*steps, fillvalue=0))))
+    return [_Layout(each, True, _HALF_A_PAGE).chart(common) for each in stories]
 
 
 class _Layout:
-    def __init__(self, story: Story, is_grave: bool, for_phone: bool) -> None:
+    def __init__(self, story: Story, is_grave: bool, room: int) -> None:
+        """With a width as `room`, the lanes close up to fit it."""
+        for_phone = bool(room)
         self._colours = _NOTE_COLOURS if is_grave else {**_NOTE_COLOURS, Tone.BREACH: _MILD_BREACH_COLOURS}
         self._story, self._for_phone = story, for_phone
         self._gutter = 28 if for_phone else 40
         if for_phone:
-            gap = max(_CLOSEST_LANES, (_PHONE - self._gutter) // max(1, len(story.lanes)))
+            gap = max(_CLOSEST_LANES, (room - self._gutter) // max(1, len(story.lanes)))
             self._places = {lane.id: self._gutter + gap // 2 + n * gap for n, lane in enumerate(story.lanes)}
-            self._width = max(_PHONE, self._gutter + gap * len(story.lanes))
+            self._width = max(room, self._gutter + gap * len(story.lanes))
             self._head_width = min(gap - 4, _NARROW_GAP - 10)
         else:
             places = _places(story.lanes, self._gutter)
@@ -139,16 +154,40 @@ class _Layout:
             self._head_width = _NARROW_GAP - 10
         self._y = 0
         self._shapes: list[Shape] = []
+        self._bands: list[Shape] = []
+        """They lie behind the lanes."""
 
-    def chart(self) -> Chart:
+    def chart(self, tops: Sequence[int] = ()) -> Chart:
+        """No scene starts above its place in `tops`."""
+        heading, above = self._heading()
         titles = [self._title(lane) for lane in self._story.lanes]
         head = max((sum(size + 3 for _, size, _ in lines) for lines in titles), default=0) + 14
-        self._y = head + 4 + _SPACING
-        layers = [self._scene(scene) for scene in self._story.scenes]
-        lanes = (self._lane(lane, lines, head) for lane, lines in zip(self._story.lanes, titles, strict=True))
-        background = Layer(None, [shape for shapes in lanes for shape in shapes])
+        self._y = above + head + 4 + _SPACING
+        layers = [
+            self._scene(scene, top)
+            for scene, top in zip(self._story.scenes, chain(tops, repeat(0)), strict=False)
+        ]
+        lanes = (
+            self._lane(lane, lines, above, head)
+            for lane, lines in zip(self._story.lanes, titles, strict=True)
+        )
+        background = Layer(None, [*heading, *self._bands, *(shape for shapes in lanes for shape in shapes)])
         told = " ".join(f"{scene.number}. {scene.sentence}" for scene in self._story.scenes)
+        if self._story.side:
+            told = f"{self._story.heading}, {self._story.caption}. {told}"
         return Chart(self._width, self._y + 4, (background, *layers), told.replace("`", ""))
+
+    def _heading(self) -> tuple[list[Shape], int]:
+        """Of a side, with its height."""
+        if not self._story.side:
+            return [], 0
+        lines, x = wrap(self._story.caption, 12, self._width - 20, most_lines=2), self._width // 2
+        height = 28 + len(lines) * _LINE
+        return [
+            Box(1, 1, self._width - 2, height, WASH, None),
+            Label(x, 15, self._story.heading, 15, bold=True),
+            *(Label(x, 33 + row * _LINE, line, 12, SOFT) for row, line in enumerate(lines)),
+        ], height + 6
 
     def _title(self, lane: Lane) -> list[tuple[str, int, bool]]:
         """Each line with its size, and whether it is bold."""
@@ -159,26 +198,38 @@ class _Layout:
             for line in wrap(text, size, self._head_width - 4, bold, most_lines=None)
         ]
 
-    def _lane(self, lane: Lane, title: list[tuple[str, int, bool]], head: int) -> list[Shape]:
+    def _lane(self, lane: Lane, title: list[tuple[str, int, bool]], top: int, head: int) -> list[Shape]:
         x, is_attacker, width = self._places[lane.id], lane.id == ATTACKER, self._head_width
         colour = ALARM if is_attacker else INK
         shapes: list[Shape] = [
-            Line(x, head, x, self._y, colour if is_attacker else FAINT, 1, dashed=is_attacker),
+            Line(x, top + head, x, self._y, colour if is_attacker else FAINT, 1, dashed=is_attacker),
             Box(
-                x - width // 2, 4, width, head - 4, WHITE if is_attacker else WASH, colour, dashed=is_attacker
+                x - width // 2,
+                top + 4,
+                width,
+                head - 4,
+                WHITE if is_attacker else WASH,
+                colour,
+                dashed=is_attacker,
             ),
         ]
-        y = 2 + (head - sum(size + 3 for _, size, _ in title)) // 2
+        y = top + 2 + (head - sum(size + 3 for _, size, _ in title)) // 2
         for line, size, bold in title:
             shapes.append(Label(x, y + size // 2 + 1, line, size, colour if bold else SOFT, bold))
             y += size + 3
         return shapes
 
-    def _scene(self, scene: Scene) -> Layer:
+    def _scene(self, scene: Scene, highest: int) -> Layer:
         self._shapes = []
+        dividers = scene.ends_the_runs + scene.is_parting
+        self._y = max(self._y, highest + _SPACING // 2 - dividers * _DIVIDER)
+        if scene.is_parting:
+            self._divider("Here the runs part", ALARM, 2)
         if scene.ends_the_runs:
             self._divider("Later, when the runs are over")
         top = self._y - _SPACING // 2
+        if scene.is_tested:
+            self._y += _LINE
         match scene.picture:
             case Transfer() as transfer:
                 middle = self._transfer(transfer)
@@ -192,21 +243,31 @@ class _Layout:
             Label(x, middle, str(scene.number), 11, INK, bold=True),
         ]
         self._y += _SPACING
+        if scene.is_tested:
+            tag = "the test uses this"
+            width = text_width(tag, 11, bold=True) + 12
+            self._bands.append(
+                Box(1, top + 1, self._width - 2, self._y - top - _SPACING // 2 - 1, CAUTION_WASH, CAUTION)
+            )
+            self._shapes += [
+                Box(1, top + 1, width, _LINE, CAUTION_WASH, CAUTION),
+                Label(1 + width // 2, top + 9, tag, 11, CAUTION, bold=True),
+            ]
         return Layer(scene.number, self._shapes, top, self._y - _SPACING // 2 - top)
 
     def _within(self, x: int, width: int) -> int:
         """The middle that is nearest to `x`, of something so wide that stays in the chart."""
         return max(self._gutter + width // 2, min(x, self._width - 2 - (width + 1) // 2))
 
-    def _divider(self, text: str) -> None:
+    def _divider(self, text: str, colour: str = SOFT, pen: int = 1) -> None:
         y, width = self._y + 12, text_width(text, 12, bold=True) + 20
         x = self._within(self._places[ATTACKER], width)
         self._shapes += [
-            Line(self._gutter, y, self._width - 6, y, SOFT, 1, dashed=True),
+            Line(self._gutter, y, self._width - 6, y, colour, pen, dashed=True),
             Box(x - width // 2, y - 10, width, 20, WHITE, None),
-            Label(x, y, text, 12, SOFT, bold=True),
+            Label(x, y, text, 12, colour, bold=True),
         ]
-        self._y += 34
+        self._y += _DIVIDER
 
     def _provisioning(self, deeds: tuple[str, ...]) -> int:
         left, width = self._gutter, self._width - self._gutter - 2
@@ -226,8 +287,9 @@ class _Layout:
 
     def _note(self, note: Note) -> int:
         fill, stroke, colour = self._colours[note.tone]
-        lines = [(line, True) for line in wrap(note.heading, 12, _BOX - 14, bold=True)]
-        lines += [(line, False) for line in wrap(note.text, 12, _BOX - 14)]
+        room = (_WIDE_BOX if self._story.side and note.tone is Tone.BREACH else _BOX) - 14
+        lines = [(line, True) for line in wrap(note.heading, 12, room, bold=True)]
+        lines += [(line, False) for line in wrap(note.text, 12, room)]
         width = max(text_width(line, 12, bold) for line, bold in lines) + 14
         # A setup has no lane, but its claim can be the one that breaks.
         lane = self._places.get(note.lane, self._width // 2)

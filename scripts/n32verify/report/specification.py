@@ -4,9 +4,11 @@ from difflib import SequenceMatcher
 
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.model import Protocol, Role
+from n32verify.protocol.sides import Side
 from n32verify.protocol.signature import Destructor, Function, Macro, Symbol
-from n32verify.protocol.steps import New
+from n32verify.protocol.steps import New, Start
 from n32verify.protocol.terms import App, show
+from n32verify.report.wording import listed_once
 
 
 @frozen
@@ -75,6 +77,25 @@ def edits(parent: Protocol, variant: Protocol) -> list[Edit]:
             for _, a, b, c, d in changes
         ]
     return found
+
+
+def side_values(protocol: Protocol, side: Side) -> list[str]:
+    """What each `either` is on that side."""
+    eithers = (each for _, step in protocol.all_steps() for each in step.eithers)
+    return list(dict.fromkeys(show(side.of(each)) for each in eithers))
+
+
+def difference(protocol: Protocol) -> str:
+    """Between its sides: a sentence for each step that says `either`."""
+    sentences = []
+    for role, step in protocol.all_steps():
+        if step.eithers and not role.is_attackers:
+            place = f"In `{role.written_name}`, at `{step.name}`"
+            if isinstance(step, Start):
+                place = f"Where `{role.written_name}` starts `{protocol.role(step.role).written_name}`"
+            left, right = (listed_once(f"`{show(side.of(each))}`" for each in step.eithers) for side in Side)
+            sentences.append(f"{place}, the left side has {left}, and the right side has {right}.")
+    return " ".join(dict.fromkeys(sentences))
 
 
 def _call(name: str, parameters: tuple[str, ...]) -> str:

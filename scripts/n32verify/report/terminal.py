@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from n32verify.analyses.cell_status import Absence
+from n32verify.analyses.cell_status import DECLINES, NO_TEST, Absence
 from n32verify.analyses.outcome import Outcome
 from n32verify.gate.diagnostics import LOSS, Change, Diagnostic, GateResult, Severity, about
 from n32verify.report import wording
@@ -39,6 +39,8 @@ _NEED_NO_KEY = {Verdict.PROVED, Verdict.ATTACK, _NOT_ASKED}
 _OTHER_MEANINGS = {
     Absence.STALE: "what was recorded no longer counts for today's model",
     Absence.WAIVED: "this prover is excused; another engine decides",
+    NO_TEST: "the search never proves two sides alike; another engine decides",
+    DECLINES: "this prover has no sound model of it; another engine decides",
     NO_VERDICT: "this engine has no verdict",
     _NOT_ASKED: "not asked of this model",
     _CONDITIONAL: "holds only under conditions, which the report lists with their attacks",

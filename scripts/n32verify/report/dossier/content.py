@@ -22,7 +22,7 @@ from n32verify.report.html.site import Finder, Site
 from n32verify.report.html.svg import Figure
 from n32verify.report.html.tables import VerdictTable, VerdictTables
 from n32verify.report.specification import Edit, SourceLine
-from n32verify.report.story.narration import LEAK_TIMES, tell_honest_run
+from n32verify.report.story.narration import LEAK_TIMES, tell_honest_runs
 from n32verify.report.story.summary import Account
 from n32verify.report.wording import gathered, listed, listed_once
 from n32verify.runner.results import Cell, Verdict
@@ -83,6 +83,12 @@ ASSUMPTIONS = (
         "honest step follows. A store that leaks after the runs gives up the entries that nobody took.",
     ),
     (
+        "two-sides",
+        "Where a description says `either`, the attacker addresses instances one by one, and sees which of "
+        "them answers, but not which branch it takes. A passive one only passes whole messages on. Any "
+        "property but indistinguishability is asked of each side by itself, as `SCENARIO.left` and `.right`.",
+    ),
+    (
         "tools",
         "A prover's proof rests on that prover, and on the translation of the description into its language. "
         "No generated model holds an axiom. A proof that is checked here rests on the proof checker, and an "
@@ -98,6 +104,11 @@ _DEFINITIONS = {
     ),
     PropertyKind.AT_MOST_ONCE: "No two `{0}` events have the same arguments.",
     PropertyKind.SECRECY: "The attacker never knows the value of a `secret {0}`.",
+    PropertyKind.INDISTINGUISHABILITY: (
+        "The left side has the first value of each `either`, and the right side the second. No schedule of "
+        "the attacker ends in a test that can hold on one side and cannot on the other. A proof shows "
+        "diff-equivalence, which is stronger."
+    ),
 }
 
 
@@ -111,6 +122,8 @@ class ModelSection:
     has_conditions: bool
     parent: Model | None
     edits: list[Edit]
+    difference: str
+    """Between its sides, if it has two."""
     scripts: list[tuple[str, list[SourceLine]]]
     """Of a variant whose parent is in the dossier, only its new roles."""
     figures: list[Figure]
@@ -246,6 +259,16 @@ class Content:
         )
 
     @cached_property
+    def declined(self) -> list[str]:
+        """A sentence for each prover and cause."""
+        places = gathered(
+            ((PROVERS[name].title, cause), f"`{id}` under `{scenario}`")
+            for id, details in self._site.details.models.items()
+            for (name, scenario), cause in details.declined.items()
+        )
+        return [f"{title} declines {listed(own)}, since {cause}." for (title, cause), own in places.items()]
+
+    @cached_property
     def attacks(self) -> list[AttackSection]:
         """For each broken cell the first engine's, and any replay that is cited beside it."""
         site, sharers = self._site, dict[str, list[Finder]]()
@@ -274,7 +297,7 @@ class Content:
             self._outcome.models_by_id[first.model],
             self._outcome.questions[first][1],
             account,
-            Figure.of(account.story, attack_title(problems, account), is_grave=account.summary.is_grave),
+            Figure.of(account.stories, attack_title(problems, account), is_grave=account.summary.is_grave),
             [(_attack_id(f), p.scenario, found_by(*f)) for f, p in zip(finders, problems, strict=True)],
         )
 
@@ -292,7 +315,10 @@ class Content:
             role for role in model.protocol.written_roles if all(role.name != each.name for each in inherited)
         )
         events = (event for run in runs for event in run.execution.events)
-        engines = (each for status in own.values() for each in status.engines)
+        claimed = (
+            status for cell, status in own.items() if not self._outcome.questions[cell][0].is_equivalence
+        )
+        engines = (each for status in claimed for each in status.engines)
         return ModelSection(
             model=model,
             proved=sum(verdict is Verdict.PROVED for verdict in verdicts.values()),
@@ -301,12 +327,11 @@ class Content:
             has_conditions=any(cell in self._site.details.conditions for cell in own),
             parent=parent,
             edits=specification.edits(parent.protocol, model.protocol) if parent else [],
+            difference=specification.difference(model.protocol),
             scripts=[(specification.heading(role), specification.script(role)) for role in roles],
             figures=[
-                Figure.of(
-                    tell_honest_run(model.protocol, run.execution), f"{model.protocol.title}: the honest run"
-                )
-                for run in (() if inherited else runs)
+                Figure.of([story], f"{model.protocol.title}: {name}")
+                for name, story in tell_honest_runs(model.protocol, () if inherited else runs)
             ],
             stuck=[run.stuck for run in runs if run.stuck],
             claims=list(

@@ -253,9 +253,9 @@ def _conditions(writer: _Writer, caption: str, models: Sequence[ModelConditions]
 def _specification(writer: _Writer, content: Content) -> None:
     writer.heading(1, "2\tProtocol specification")
     rows = []
-    for model in (each.model for each in content.models):
-        notes = model.protocol.notes
-        about = " ".join([*notes.about, notes.lesson]).strip()
+    for section in content.models:
+        model, notes = section.model, section.model.protocol.notes
+        about = " ".join(filter(None, (*notes.about, section.difference, notes.lesson)))
         rows.append(
             [
                 f"{model.protocol.title}\n`protocol:{model.id}`\n{notes.source}".strip(),
@@ -297,6 +297,8 @@ def _evidence(writer: _Writer, content: Content) -> None:
         writer.paragraph(f"{listed(content.idle_provers)} has not run on these models.")
     for (model, scenario, prover, reason), ids in content.waivers.items():
         writer.paragraph(f"{listed(ids)} of `{model}` under `{scenario}`: waived for {prover}. {reason}")
+    for sentence in content.declined:
+        writer.paragraph(sentence)
     writer.heading(2, "5.2\tResults of the embedded search")
     meaning = (
         "Each proof has a certificate in the folder `proofs`, which n32verify checks with no prover. A "
@@ -365,14 +367,15 @@ def _attack(writer: _Writer, attack: AttackSection) -> None:
     account, (id, scenario, _) = attack.account, attack.occurrences[0]
     writer.heading(3, f"{attack.model.protocol.title}: {account.headline}")
     lines = [
-        account.explanation,
+        " ".join(filter(None, (account.explanation, account.difference, account.parting))),
         f"Property: {property_name(attack.property)}. Scenario: {scenario.title}.",
         f"Kind: {account.summary.label}.",
         f"The attacker needs: {' '.join(account.needs)}",
         f"The attacker gains: {account.gain}",
     ]
     writer.paragraph("\n".join(lines), keep_with_next=True).paragraph_format.keep_together = True
-    writer.figure(f"`attack:{id}`", attack.figure.chart)
+    for panel in attack.figure.panels:
+        writer.figure(f"`attack:{id}`" + f", {panel.story.side} side" * bool(panel.story.side), panel.chart)
 
 
 def _references(writer: _Writer, content: Content) -> None:

@@ -43,7 +43,7 @@ def attack_files(
     """
     _, prop, trace = account.attack.replayed
     figure = Figure.of(
-        account.story, attack_title(problems, account), "step", is_grave=account.summary.is_grave
+        account.stories, attack_title(problems, account), "step", is_grave=account.summary.is_grave
     )
     page = render_page(
         path,
@@ -85,17 +85,24 @@ def variant_annex(attacks: Mapping[Cell, RecordedAttack], details: Details) -> d
 
 
 def _marked_scripts(problem: Problem, attack: Attack) -> list[tuple[str, list[tuple[SourceLine, str]]]]:
-    """Each role's lines, with how many instances ran each, or a cross at the claim that breaks."""
+    """Each role's lines, with how many instances ran each, or a cross at the claim that breaks.
+
+    Of two sides, the one on which more ran it counts.
+    """
     execution = attack.execution
+    sides = [run.execution for run in attack.distinction.runs.values()] if attack.distinction else [execution]
     culprits = [execution.events[index] for index in attack.culprits if execution.events[index].step]
     broken = [(execution.instances[event.move.actor].role.name, event.step) for event in culprits]
     scripts = []
     for role in problem.protocol.written_roles:
-        positions = [each.position for each in execution.instances.values() if each.role.name == role.name]
+        positions = [
+            [i.position for i in each.instances.values() if i.role.name == role.name] for each in sides
+        ]
         lines = []
         for place, line in specification.script_with_places(role):
-            runs = sum(position > place for position in positions)
+            runs = max(sum(position > place for position in own) for own in positions)
             is_broken = any(name == role.name and step is role.steps[place] for name, step in broken)
-            lines.append((line, "✗" if is_broken else f"{runs}×" if runs else ""))  # noqa: RUF001
+            mark = "✗" if is_broken else "≠" if attack.distinction and role.steps[place].eithers else ""
+            lines.append((line, mark or (f"{runs}×" if runs else "")))  # noqa: RUF001
         scripts.append((specification.heading(role), lines))
     return scripts

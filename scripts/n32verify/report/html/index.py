@@ -179,7 +179,7 @@ def _undecided_section(site: Site) -> Section | None:
         )
         for cell, status in site.outcome.statuses.items()
         for s in status.engines
-        if s.state in _UNDECIDED
+        if s.state in _UNDECIDED and not (s.excuse and status.is_plain)
     )
     if not rows:
         return None

@@ -27,7 +27,7 @@ from n32verify.report.html.layout import (
 from n32verify.report.html.site import Finder, Site
 from n32verify.report.html.svg import Figure
 from n32verify.report.html.tables import Badge
-from n32verify.report.story.narration import tell_honest_run
+from n32verify.report.story.narration import tell_honest_runs
 from n32verify.report.wording import gathered
 from n32verify.runner.results import Cell
 from n32verify.runner.settings import DEFAULT_BOUND
@@ -58,17 +58,28 @@ def _inputs(site: Site, model: Model) -> object:
     runs = [(run.stuck, run.gave_up) for run in own.honest_runs]
     shown = repr((site.tables.by_model([model]), site.details.lemmas.classes))
     proofs = msgspec.json.encode([each.certificate for _, each in statuses]).decode()
-    return engines, traces, proofs, outputs, relatives, runs, own.arguments, shown, bool(site.outcome.results)
+    return (
+        engines,
+        traces,
+        proofs,
+        outputs,
+        relatives,
+        runs,
+        own.arguments,
+        list(own.declined.items()),
+        shown,
+        bool(site.outcome.results),
+    )
 
 
 def _model_files(site: Site, model: Model) -> dict[str, str]:
     protocol, path, details = model.protocol, model_path(model.id), site.details.models[model.id]
     parent, statuses = details.parent, list(site.statuses(model))
     runs = []
-    for number, run in enumerate(details.honest_runs):
-        story = tell_honest_run(protocol, run.execution)
-        figure = Figure.of(story, f"{protocol.title}: the honest run", f"run-{number + 1}")
-        runs.append((run, story, figure, chart_path(path, number)))
+    told = tell_honest_runs(protocol, details.honest_runs)
+    for number, (run, (name, story)) in enumerate(zip(details.honest_runs, told, strict=True)):
+        figure = Figure.of([story], f"{protocol.title}: {name}", f"run-{number + 1}")
+        runs.append((run, name, figure, chart_path(path, number)))
     page = render_page(
         path,
         "model.html",
@@ -92,6 +103,10 @@ def _model_files(site: Site, model: Model) -> dict[str, str]:
             output_path(c, each.engine): f"{each.title}, {c.scenario}" for c, each in statuses if each.output
         },
         runs=runs,
+        difference=specification.difference(protocol),
+        declined=gathered(
+            ((PROVERS[name].title, cause), id) for (name, id), cause in details.declined.items()
+        ),
         scripts=[
             (specification.heading(role), specification.script(role)) for role in protocol.written_roles
         ],

@@ -1,19 +1,32 @@
 """A chart as SVG: as a file, and as the figure of a page."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from html import escape
+from itertools import accumulate
 
 from markupsafe import Markup
 
 from n32verify.protocol.frozen import frozen
-from n32verify.report.sequence_chart import WHITE, Box, Chart, Label, Line, Shape, lay_out, wrap
+from n32verify.report.sequence_chart import (
+    WHITE,
+    Box,
+    Chart,
+    Label,
+    Line,
+    Shape,
+    lay_out,
+    lay_out_abreast,
+    wrap,
+)
 from n32verify.report.story.scenes import Story
 
 _FONTS = "Arial, Helvetica, 'Liberation Sans', sans-serif"
 # Labels are laid out for Arial. A wider stand-in, such as DejaVu Sans, shrinks to the width of its digits.
 _AS_NARROW_AS_ARIAL = "font-size-adjust: ch-width 0.556"
 _ARROWHEAD = 9
+_BETWEEN_CHARTS = 24
 _TITLE_SIZE, _TITLE_LINE = 15, 20
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -27,50 +40,73 @@ def xml_text(text: str) -> str:
 
 
 @frozen
-class Figure:
+class Panel:
     """A story, drawn for each place that it is seen in. With an `anchor`, scene 3 links to `#<anchor>-3`."""
 
+    story: Story
     chart: Chart
     for_phone: Chart
+    anchor: str
+
+
+@frozen
+class Figure:
+    """One story, or the two sides of a distinguisher."""
+
+    panels: tuple[Panel, ...]
     title: str
-    anchor: str = ""
 
     @classmethod
-    def of(cls, story: Story, title: str, anchor: str = "", *, is_grave: bool = True) -> "Figure":
-        charts = (lay_out(story, is_grave, for_phone=each) for each in (False, True))
-        return cls(next(charts), next(charts), title.replace("`", ""), anchor)
+    def of(cls, stories: Sequence[Story], title: str, anchor: str = "", *, is_grave: bool = True) -> "Figure":
+        charts = lay_out_abreast(stories) if stories[1:] else [lay_out(stories[0], is_grave)]
+        panels = (
+            Panel(
+                story,
+                chart,
+                lay_out(story, is_grave, for_phone=True),
+                f"{anchor}-{story.side}" if anchor and story.side else anchor,
+            )
+            for story, chart in zip(stories, charts, strict=True)
+        )
+        return cls(tuple(panels), title.replace("`", ""))
 
-    def inline(self, chart: Chart) -> Markup:
-        return Markup(_svg(chart, self.title, self.anchor, []))
+    def inline(self, chart: Chart, anchor: str) -> Markup:
+        return Markup(_svg([chart], self.title, anchor, is_headed=False))
 
     @cached_property
     def file(self) -> str:
         """It shows its title, since no page is around it."""
-        heading = wrap(self.title, _TITLE_SIZE, self.chart.width - 16, bold=True, most_lines=None)
-        return _svg(self.chart, self.title, "", heading)
+        return _svg([each.chart for each in self.panels], self.title, "", is_headed=True)
 
 
-def _svg(chart: Chart, title: str, anchor: str, heading: list[str]) -> str:
+def _svg(charts: Sequence[Chart], title: str, anchor: str, *, is_headed: bool) -> str:
+    """The charts stand side by side."""
+    *lefts, beyond = accumulate((each.width + _BETWEEN_CHARTS for each in charts), initial=0)
+    width = beyond - _BETWEEN_CHARTS
+    heading = wrap(title, _TITLE_SIZE, width - 16, bold=True, most_lines=None) if is_headed else []
     above = len(heading) * _TITLE_LINE + 16 * bool(heading)
-    size = f'width="{chart.width}" height="{chart.height + above}"'
+    height = max(each.height for each in charts) + above
+    size = f'width="{width}" height="{height}"'
     lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 {-above} {chart.width} {chart.height + above}"'
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 {-above} {width} {height}"'
         f' {size} role="{"group" if anchor else "img"}" font-family="{_FONTS}"'
         f' style="{_AS_NARROW_AS_ARIAL}">',
         f"<title>{xml_text(title)}</title>",
-        f"<desc>{xml_text(chart.description)}</desc>",
+        f"<desc>{xml_text(' '.join(each.description for each in charts))}</desc>",
         f'<rect y="{-above}" {size} fill="{WHITE}"/>',
     ]
     for row, line in enumerate(heading):
         y = 16 + row * _TITLE_LINE - above
-        lines.append(_label(Label(chart.width // 2, y, line, _TITLE_SIZE, bold=True)))
-    for layer in chart.layers:
-        shapes = "".join(map(_shape, layer.shapes))
-        if anchor and layer.number:
-            row_box = f'<path class="row" d="M0 {layer.top}h{chart.width}v{layer.height}H0z"/>'
-            lines.append(f'<a href="#{anchor}-{layer.number}">{row_box}{shapes}</a>')
-        else:
-            lines.append(f"<g>{shapes}</g>")
+        lines.append(_label(Label(width // 2, y, line, _TITLE_SIZE, bold=True)))
+    for left, chart in zip(lefts, charts, strict=True):
+        shift = f' transform="translate({left})"' * bool(left)
+        for layer in chart.layers:
+            shapes = "".join(map(_shape, layer.shapes))
+            if anchor and layer.number:
+                row_box = f'<path class="row" d="M0 {layer.top}h{chart.width}v{layer.height}H0z"/>'
+                lines.append(f'<a href="#{anchor}-{layer.number}">{row_box}{shapes}</a>')
+            else:
+                lines.append(f"<g{shift}>{shapes}</g>")
     return "\n".join([*lines, "</svg>\n"])
 
 

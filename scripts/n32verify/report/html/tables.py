@@ -114,7 +114,7 @@ class VerdictTables:
     def badge(self, cell: Cell, status: EngineStatus) -> Badge:
         badge = Badge(
             status.words,
-            status.state.replace(" ", "-"),
+            (Absence.NOT_RUN if status.excuse else status.state).replace(" ", "-"),
             CHECKED_HERE * status.is_checked_proof,
             self.pages.get((cell, status.engine), ""),
             sign=_SIGNS.get(status.state, ""),

@@ -15,24 +15,32 @@ from n32verify.report.story.names import Names, parts_of
 from n32verify.report.story.narration import LEAK_TIMES, Narrator, carried, label_of, value_of
 from n32verify.report.story.scenes import Delivery, Note, Provisioning, Story, Tone, Transfer, coded
 from n32verify.report.wording import capitalised, listed_once
-from n32verify.traces.interference import interference
+from n32verify.traces.interference import Interference, interference
 
 _LONGEST_INLINE_FORMULA = 70
 
 
 class AttackNarrator(Narrator):
+    if_it_arrives = "The attack works even if it arrives."
+    passive_caption = "only listens"
+
     def __init__(
-        self, protocol: Protocol, prop: Property, attack: Attack, classes: Mapping[str, SecretClass]
+        self,
+        protocol: Protocol,
+        prop: Property,
+        attack: Attack,
+        classes: Mapping[str, SecretClass],
+        needed: Interference | None = None,
     ) -> None:
         super().__init__(protocol, attack.execution)
         self.property = prop
         self.attack = attack
-        self.interference = interference(attack)
+        self.interference = needed or interference(attack)
         self._classes = classes
         self._sent: dict[Term, list[tuple[int, Event]]] = {}
         """The scenes in which each message was sent, less those that were delivered."""
         self._first_sent: dict[Term, int] = {}
-        self._scene_of: dict[str, int] = {}
+        self.scene_of: dict[str, int] = {}
         """Where the attacker got each handle."""
         self._sources = {
             handle: "because it is public"
@@ -40,7 +48,7 @@ class AttackNarrator(Narrator):
             if isinstance(value, Name) and value.owner != ATTACKER
         }
         self.tell()
-        caption = "only listens" if self.interference.is_passive else "controls the network"
+        caption = self.passive_caption if self.interference.is_passive else "controls the network"
         self.story = Story(self.cast.lanes(attacker=caption), tuple(self.scenes))
 
     def subject_of(self, event: Event) -> str:
@@ -61,7 +69,9 @@ class AttackNarrator(Narrator):
             self._receive(event)
         elif action is Action.REVEALS:
             self._reveal(event)
-        elif index == max(self.attack.culprits) and self.attack.kind is not AttackKind.DISCLOSURE:
+        elif (
+            index == max(self.attack.culprits, default=None) and self.attack.kind is not AttackKind.DISCLOSURE
+        ):
             self._break(event)
         else:
             super().event(index, event)
@@ -108,7 +118,7 @@ class AttackNarrator(Narrator):
     def _remember(self, event: Event) -> None:
         number = len(self.scenes)
         self._sources[event.move.subject] = f"from step {number}"
-        self._scene_of[event.move.subject] = number
+        self.scene_of[event.move.subject] = number
         self._sent.setdefault(value_of(event), []).append((number, event))
         self._first_sent.setdefault(value_of(event), number)
 
@@ -120,7 +130,7 @@ class AttackNarrator(Narrator):
             delivery, remark = Delivery.WITHHELD, _attacker([*deeds, "keeps it from arriving"])
         else:
             delivery = Delivery.RECORDED if is_recorded else Delivery.UNTOUCHED
-            remark = f"{_attacker(deeds)} The attack works even if it arrives."
+            remark = f"{_attacker(deeds)} {self.if_it_arrives}"
         picture = self.transfer(event, event.move.actor, None, delivery)
         self.add(picture, self._sending(event, remark), parts_of(value_of(event)))
         self._remember(event)
@@ -192,7 +202,7 @@ class AttackNarrator(Narrator):
         self.scenes[-1] = replace(self.scenes[-1], ends_the_runs=is_first_late)
         self._sources.pop(event.move.subject, None)
         self._sources[event.move.subject] = f"from the leak in step {len(self.scenes)}"
-        self._scene_of[event.move.subject] = len(self.scenes)
+        self.scene_of[event.move.subject] = len(self.scenes)
 
     def _reveal(self, event: Event) -> None:
         deed = f"derives `{self.names.of(value_of(event))}`"
@@ -213,7 +223,7 @@ class AttackNarrator(Narrator):
         """The earlier scenes that a recipe draws on."""
         assert event.move.recipe is not None
         numbers = sorted(
-            {self._scene_of[name] for name in variables(event.move.recipe) if name in self._scene_of}
+            {self.scene_of[name] for name in variables(event.move.recipe) if name in self.scene_of}
         )
         return (
             f" from step{'s' if len(numbers) > 1 else ''} {listed_once(map(str, numbers))}" if numbers else ""
@@ -224,9 +234,10 @@ class AttackNarrator(Narrator):
 
     def _derivation(self, event: Event) -> tuple[str, ...]:
         assert event.move.recipe is not None
-        return _derive(
-            event.move.recipe, self.protocol.signature, self.execution.knowledge, self.names, self._sources
-        )
+        return self.derivation(event.move.recipe)
+
+    def derivation(self, recipe: Term) -> tuple[str, ...]:
+        return _derive(recipe, self.protocol.signature, self.execution.knowledge, self.names, self._sources)
 
 
 def _attacker(deeds: list[str]) -> str:

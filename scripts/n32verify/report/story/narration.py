@@ -6,11 +6,13 @@ from itertools import groupby, takewhile
 from n32verify.checker.trace import Action, Event, Execution
 from n32verify.protocol.model import Channel, Protocol, Role
 from n32verify.protocol.problem import Timing
+from n32verify.protocol.sides import Side
 from n32verify.protocol.steps import Absent, Begin, Check, Claim, New, Put, Receive, Send, Step, StoreStep
 from n32verify.protocol.terms import ATTACKER, Term, Text
 from n32verify.report.story.names import Cast, Names, parts_of
 from n32verify.report.story.scenes import Delivery, Note, Provisioning, Scene, Story, Tone, Transfer, coded
 from n32verify.report.wording import listed_once
+from n32verify.traces.honest import HonestRun
 
 _LONGEST_ENTRY = 44
 _STORE_DEEDS = {
@@ -276,6 +278,19 @@ def tell_honest_run(protocol: Protocol, execution: Execution) -> Story:
     narrator = _HonestNarrator(protocol, execution)
     narrator.tell()
     return Story(narrator.cast.lanes(), tuple(narrator.scenes))
+
+
+def tell_honest_runs(protocol: Protocol, runs: Sequence[HonestRun]) -> list[tuple[str, Story]]:
+    """Each with its name: `the honest run`, or `honest run 2 of the left side`."""
+    told = []
+    for side, group in groupby(runs, lambda run: run.side):
+        own, projected = list(group), protocol.sides[side is Side.RIGHT] if side else protocol
+        for number, run in enumerate(own, 1):
+            name = f"honest run {number}" if own[1:] else "the honest run"
+            told.append(
+                (name + f" of the {side} side" * bool(side), tell_honest_run(projected, run.execution))
+            )
+    return told
 
 
 def _provisioning_first(protocol: Protocol, execution: Execution) -> list[int]:

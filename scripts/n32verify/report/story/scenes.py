@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from n32verify.protocol.frozen import frozen
+from n32verify.protocol.sides import Side
 from n32verify.report.wording import listed_once
 
 
@@ -94,6 +95,10 @@ class Scene:
     derivation: tuple[str, ...] = ()
     ends_the_runs: bool = False
     """It is the first late leak: no honest step follows."""
+    is_parting: bool = False
+    """It is the first in which the two sides of a distinguisher do different things."""
+    is_tested: bool = False
+    """The distinguisher's test uses what it gives the attacker."""
 
     @property
     def delivery(self) -> Delivery | None:
@@ -108,6 +113,13 @@ class Scene:
 class Story:
     lanes: tuple[Lane, ...]
     scenes: tuple[Scene, ...]
+    side: Side | None = None
+    caption: str = ""
+    """What sets that side apart."""
+
+    @property
+    def heading(self) -> str:
+        return f"{self.side.capitalize()} side" if self.side else ""
 
 
 def coded(names: Iterable[str]) -> str:

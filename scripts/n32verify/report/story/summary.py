@@ -14,6 +14,7 @@ from n32verify.protocol.problem import AttackKind, Property, SecretClass
 from n32verify.protocol.signature import Destructor
 from n32verify.protocol.steps import Begin, Check, Claim, End, Let, Put, Receive, Send, Step, bound_by
 from n32verify.protocol.terms import ATTACKER, App, Name, Term, subterms, variables
+from n32verify.report.specification import difference
 from n32verify.report.story.attack import AttackNarrator
 from n32verify.report.story.names import parts_of, party
 from n32verify.report.story.narration import LEAK_TIMES, value_of
@@ -24,6 +25,7 @@ _MEANINGS = {
     AttackKind.REPLAY: "Something that should count once is accepted twice.",
     AttackKind.FORGERY: "Something is accepted that the honest peer never stood behind.",
     AttackKind.DISCLOSURE: "The attacker computes a value that should stay secret.",
+    AttackKind.DISTINGUISHER: "The attacker does the same on both sides, and sees a difference.",
 }
 
 
@@ -35,6 +37,7 @@ class Impact(StrEnum):
     DATA = "data level"
     SESSION = "authentication broken"
     DISCLOSURE = "secret disclosed"
+    DISTINCTION = "sides told apart"
 
 
 class AttackSummary(NamedTuple):
@@ -67,7 +70,15 @@ class Account:
     explanation: str
     needs: tuple[str, ...]
     gain: str
-    story: Story
+    stories: tuple[Story, ...]
+    """One, or for a distinguisher one for each side."""
+    difference: str = ""
+    parting: str = ""
+    """These two say how a distinguisher's sides differ, and where their runs do."""
+
+    @property
+    def story(self) -> Story:
+        return self.stories[0]
 
     @property
     def headline(self) -> str:
@@ -81,6 +92,8 @@ class Account:
 def tell_attack(
     protocol: Protocol, prop: Property, attack: Attack, classes: Mapping[str, SecretClass]
 ) -> Account:
+    if attack.distinction:
+        return _distinguisher(protocol, prop, attack, classes)
     narrator = AttackNarrator(protocol, prop, attack, classes)
     is_disclosure = attack.kind is AttackKind.DISCLOSURE
     claim = attack.execution.events[min(attack.culprits) if is_disclosure else max(attack.culprits)]
@@ -95,26 +108,56 @@ def tell_attack(
         )
     else:
         impact, gain = _gain(narrator, claim, victim)
-    drawn = (
-        headline,
-        narrator.story.lanes,
-        [(each.picture, each.ends_the_runs) for each in narrator.story.scenes],
-    )
     return Account(
         attack=attack,
-        summary=AttackSummary(
-            attack.kind,
-            impact,
-            attack.needs_group_algebra,
-            narrator.interference.is_passive,
-            headline,
-            hashlib.sha256(repr(drawn).encode(errors="replace")).hexdigest(),
-        ),
+        summary=_summary(narrator, impact, headline, [narrator.story]),
         explanation=explanation,
         needs=_needs(narrator),
         gain=gain,
-        story=narrator.story,
+        stories=(narrator.story,),
     )
+
+
+def _summary(
+    narrator: AttackNarrator, impact: Impact, headline: str, stories: Sequence[Story]
+) -> AttackSummary:
+    drawn = [
+        (story.lanes, [(each.picture, each.ends_the_runs) for each in story.scenes]) for story in stories
+    ]
+    return AttackSummary(
+        narrator.attack.kind,
+        impact,
+        narrator.attack.needs_group_algebra,
+        narrator.interference.is_passive,
+        headline,
+        hashlib.sha256(repr((headline, drawn)).encode(errors="replace")).hexdigest(),
+    )
+
+
+def _distinguisher(
+    protocol: Protocol, prop: Property, attack: Attack, classes: Mapping[str, SecretClass]
+) -> Account:
+    from n32verify.report.story.sides import tell_sides
+
+    told, subject = tell_sides(attack, classes), prop.subject or "which side it faces"
+    headline = f"The attacker learns {subject}{_once_leaked(told.narrator)}"
+    return Account(
+        attack=attack,
+        summary=_summary(told.narrator, Impact.DISTINCTION, headline, told.stories),
+        explanation=told.observation,
+        needs=_needs(told.narrator),
+        gain=f"It can tell the left side from the right, and so learns {subject}."
+        if prop.subject
+        else "It can tell the left side from the right.",
+        stories=told.stories,
+        difference=difference(protocol),
+        parting=told.parting,
+    )
+
+
+def _once_leaked(narrator: AttackNarrator) -> str:
+    sorts = list(dict.fromkeys(narrator.stolen(theft)[0] for theft in narrator.attack.thefts))
+    return f" once {listed_once(sorts)} leak{'s' if len(sorts) == 1 else ''}" if sorts else ""
 
 
 def _events(narrator: AttackNarrator, action: Action) -> list[Event]:
@@ -140,9 +183,7 @@ def _disclosed(narrator: AttackNarrator, claim: Event, subject: str) -> str:
 
 
 def _disclosure(narrator: AttackNarrator, claim: Event, subject: str) -> tuple[str, str]:
-    thefts = narrator.attack.thefts
-    sorts = list(dict.fromkeys(narrator.stolen(theft)[0] for theft in thefts))
-    condition = f" once {listed_once(sorts)} leak{'s' if len(sorts) == 1 else ''}" if sorts else ""
+    thefts, condition = narrator.attack.thefts, _once_leaked(narrator)
     means = listed_once(["what it has seen", *(f"`{narrator.stolen(theft)[1]}`" for theft in thefts)])
     secret = narrator.names.of(_revealed(narrator))
     needed = narrator.interference
@@ -255,6 +296,8 @@ def _network_needs(narrator: AttackNarrator) -> str:
             if narrator.protocol.channels
             else "Nothing from the network."
         )
+        if narrator.attack.distinction:
+            return f"{deed} The attack is passive: it changes no message, and makes none."
         return f"{deed} The attack is passive: every message may arrive as it was sent."
     sends = _events(narrator, Action.SENDS)
     blocked = listed_once(
