@@ -85,7 +85,7 @@ def _notes(problem: Problem, classes: Mapping[str, SecretClass]) -> Iterator[str
     if problem.is_equivalence:
         yield "Indistinguishability assumes that the lengths and the timing of messages show nothing."
     if scenario.is_passive:
-        yield f"{under} it holds only against a passive attacker, who neither changes a message nor makes one."
+        yield f"{under} it holds only against a passive attacker, who changes no message and makes none."
     if not scenario.leaks:
         return
     leaked = [step for _, step, _ in problem.leaks()]

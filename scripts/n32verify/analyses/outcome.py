@@ -32,11 +32,12 @@ if TYPE_CHECKING:
     from n32verify.analyses.variants import OutsideVariants
     from n32verify.output.dossier import Citation
 
-# The reports may not import `language/`, so they take `Model` from here.
+# The reports may not import `language/` or the honest run, so they take `Model` and `HonestRun` from here.
 __all__ = [
     "Details",
     "Dossier",
     "Formulas",
+    "HonestRun",
     "Model",
     "ModelDetails",
     "Outcome",

@@ -6,7 +6,7 @@ from n32verify.protocol.frozen import frozen
 from n32verify.protocol.model import Protocol, Role
 from n32verify.protocol.sides import Side
 from n32verify.protocol.signature import Destructor, Function, Macro, Symbol
-from n32verify.protocol.steps import New, Start
+from n32verify.protocol.steps import Let, New, Start
 from n32verify.protocol.terms import App, show
 from n32verify.report.wording import listed_once
 
@@ -93,6 +93,8 @@ def difference(protocol: Protocol) -> str:
             place = f"In `{role.written_name}`, at `{step.name}`"
             if isinstance(step, Start):
                 place = f"Where `{role.written_name}` starts `{protocol.role(step.role).written_name}`"
+            elif isinstance(step, Let) and (names := [n for n in step.matched_variables if n[0] != "_"]):
+                place = f"Where `{role.written_name}` sets {listed_once(f'`{name}`' for name in names)}"
             left, right = (listed_once(f"`{show(side.of(each))}`" for each in step.eithers) for side in Side)
             sentences.append(f"{place}, the left side has {left}, and the right side has {right}.")
     return " ".join(dict.fromkeys(sentences))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import groupby, takewhile
 
+from n32verify.analyses.outcome import HonestRun
 from n32verify.checker.trace import Action, Event, Execution
 from n32verify.protocol.model import Channel, Protocol, Role
 from n32verify.protocol.problem import Timing
@@ -12,7 +13,6 @@ from n32verify.protocol.terms import ATTACKER, Term, Text
 from n32verify.report.story.names import Cast, Names, parts_of
 from n32verify.report.story.scenes import Delivery, Note, Provisioning, Scene, Story, Tone, Transfer, coded
 from n32verify.report.wording import listed_once
-from n32verify.traces.honest import HonestRun
 
 _LONGEST_ENTRY = 44
 _STORE_DEEDS = {

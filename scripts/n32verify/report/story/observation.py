@@ -65,6 +65,10 @@ class _Observer:
         values = self._other.values
         if not variables(one):
             one, other, values = other, one, values[::-1]
+        for whole, rebuilt in ((one, other), (other, one)):
+            parts = rebuilt.args if isinstance(rebuilt, App) else ()
+            if parts and parts == tuple(App(f".{n}", (whole,)) for n in range(1, len(parts) + 1)):
+                return self.evaluation(parts[0])
         first, second = self._phrase(one), self._phrase(other)
         holding = f"{first} {'equals' if variables(other) else 'is'} {second}"
         if absence := self._absence(one, other):
@@ -112,7 +116,8 @@ class _Observer:
             return f"`{show(value)}`"
         if value.symbol == TUPLE:
             return f"a tuple of {len(value.args)} parts"
-        return f"a `{value.symbol}` message" if self._signature.is_transparent(value.symbol) else ""
+        article = "an" if value.symbol[0].lower() in "aeio" else "a"
+        return f"{article} `{value.symbol}` message" if self._signature.is_transparent(value.symbol) else ""
 
     def _phrase(self, recipe: Term) -> str:
         if not variables(recipe):
@@ -145,9 +150,9 @@ class _Observer:
             own = self._narrator.execution.instances[sending.move.actor].values.items()
             if name := next((name for name, each in own if each is value and not name.startswith("_")), ""):
                 return name
-        if recipe.symbol.startswith(".") and isinstance(whole := self._value(recipe.args[0]), App):
-            if isinstance(message := self._signature.get(whole.symbol), Function):
-                return message.parameters[int(recipe.symbol[1:]) - 1]
+        whole = self._value(recipe.args[0]) if recipe.symbol.startswith(".") else None
+        if isinstance(whole, App) and isinstance(message := self._signature.get(whole.symbol), Function):
+            return message.parameters[int(recipe.symbol[1:]) - 1]
         if value in self._narrator.names:
             return self._narrator.names.of(value)
         return value.symbol if isinstance(value, App) and value.symbol.isidentifier() else ""

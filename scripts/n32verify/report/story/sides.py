@@ -19,7 +19,7 @@ from n32verify.report.story.attack import AttackNarrator
 from n32verify.report.story.names import parts_of
 from n32verify.report.story.narration import label_of, value_of
 from n32verify.report.story.observation import observe
-from n32verify.report.story.scenes import Note, Story, Tone, coded
+from n32verify.report.story.scenes import Note, Provisioning, Story, Tone, coded
 from n32verify.report.wording import capitalised, listed
 from n32verify.traces.interference import Interference
 
@@ -50,7 +50,7 @@ def tell_sides(attack: Attack, classes: Mapping[str, SecretClass]) -> TwoRuns:
     pairs = enumerate(zip(*(each.outline() for each in narrators.values()), strict=False), 1)
     number = next((number for number, (left, right) in pairs if left != right), 0)
     stories = tuple(narrators[side].concluded(seen.on(side), number) for side in Side)
-    parting = _parting(stories, number)
+    parting = _parting(narrators, number) if number else _alike(stories[0])
     if any(len(ways) > 1 for ways in experiments[-1].ways.values()):
         parting += (
             " A lookup can find several entries, so these are not the only runs: "
@@ -59,16 +59,17 @@ def tell_sides(attack: Attack, classes: Mapping[str, SecretClass]) -> TwoRuns:
     return TwoRuns(narrators[distinction.holds_on], stories, seen.text, parting)
 
 
-def _parting(stories: tuple[Story, ...], number: int) -> str:
-    if number:
-        deeds = (
-            f"{side.capitalize()}: {story.scenes[number - 1].sentence}"
-            for side, story in zip(Side, stories, strict=True)
-        )
-        return f"The runs part at step {number}. {' '.join(deeds)}"
-    used = [f"step {scene.number}" for scene in stories[0].scenes if scene.is_tested]
+def _parting(narrators: Mapping[Side, "_SideNarrator"], number: int) -> str:
+    """Another branch says more than what is done in it."""
+    deeds, reasons = zip(*(narrators[side].deed(number - 1) for side in Side), strict=True)
+    left, right = reasons if all(reasons) and reasons[0] != reasons[1] else deeds
+    return f"The runs part at step {number}. On the left, {left}. On the right, {right}."
+
+
+def _alike(story: Story) -> str:
+    used = [f"step {scene.number}" for scene in story.scenes if scene.is_tested]
     alike = "The runs are alike step for step, and differ only in their values."
-    return f"{alike} The test uses {listed(used)}."
+    return alike + f" The test uses {listed(used)}." * bool(used)
 
 
 class _SideNarrator(AttackNarrator):
@@ -121,8 +122,22 @@ class _SideNarrator(AttackNarrator):
             else:
                 is_sent = event.move.action is Action.SENDS
                 form = is_sent and _form(self.protocol.signature, value_of(event))
-                yield event.move.actor, event.step.name, event.step.location, self.checked(event), form
+                yield event.move.actor, event.move.action, event.step.location, self.checked(event), form
         yield TESTS
+
+    def deed(self, index: int) -> tuple[str, str]:
+        """Two clauses on a scene: what is done, and what the session has found before, if anything."""
+        scene, event = self.scenes[index], self._causes.get(index)
+        if event is None:
+            return "provisioning goes on" if isinstance(
+                scene.picture, Provisioning
+            ) else "no more happens", ""
+        who, deed = self._who(event.move.actor), scene.sentence.removesuffix(".")
+        if event.move.action is Action.SENDS:
+            content = self.names.content(value_of(event))
+            deed = f"{who} sends `{content}`{self.checked(event)}"
+        found = deed.partition(", since it ")[2]
+        return deed.replace("The ", "the ", deed.startswith("The ")), found and f"{who} {found}"
 
     def concluded(self, observation: str, parting: int) -> Story:
         """With the test as its last scene."""
