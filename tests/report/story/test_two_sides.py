@@ -107,7 +107,7 @@ def test_an_active_attacker_is_said_to_decrypt(told):
             "compares (door#1.m1.2, door#1.m1.2)",
             "On the left, the attacker cannot get the `y`",
         ),
-        ("silent", "no-leak", "evaluates hash(door#1.m1)", "On the right, Door stays silent."),
+        ("silent", "no-leak", 'evaluates seal(a1, "0", door#1.m1)', "On the right, Door stays silent."),
     ],
 )
 def test_a_test_that_the_search_would_not_choose_is_told_too(told, model, scenario, test, observation):
