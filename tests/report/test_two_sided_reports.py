@@ -21,6 +21,16 @@ from support.scratch_suite import command
 from support.two_sided_doors import door_suite
 
 ENGINES = EngineChoice(("proverif", "embedded"), {"tamarin": NOT_INSTALLED})
+REQUIREMENTS = """\
+format = 1
+source = "Door manual"
+models = ["hidden"]
+[[requirement]]
+title = "Secrecy"
+properties = ["code-secret"]
+scenarios = ["no-leak"]
+"""
+DECISIONS = 'format = 1\nsource = "Door manual"\nscenarios = ["no-leak"]\n[assessment]\nhidden = "Fine."\n'
 FINDING = """\
 format = 1
 [[finding]]
@@ -35,6 +45,9 @@ def run(tmp_path_factory):
     """The search runs, and ProVerif is taken to prove what the search leaves open."""
     root = door_suite(tmp_path_factory.mktemp("doors"), ["silent", "hidden"])
     (root / "models/contents.toml").write_text(FINDING)
+    (root / "lemmas/papers").mkdir()
+    (root / "lemmas/papers/requirements.toml").write_text(REQUIREMENTS)
+    (root / "lemmas/papers/decisions.toml").write_text(DECISIONS)
     selection = select(Suite(root), [], with_unaccepted=True)
     results = []
     for problem in selection.problems:
@@ -105,6 +118,11 @@ def test_each_side_has_its_honest_run_and_its_verdicts(live):
     for side in ("left", "right"):
         assert f"The honest run of the {side} side" in text and f"Late leak, {side} side" in text
     assert "late leak, left side" in text_of(live / "index.html")
+
+
+def test_requirements_and_decisions_take_both_sides(live):
+    text = text_of(live / "index.html")
+    assert "met, under conditions" in text and "To be ruled out: late leak, right side." in text
 
 
 def test_the_dossier_holds_both_sides_and_checks(run, tmp_path):

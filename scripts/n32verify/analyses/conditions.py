@@ -7,7 +7,7 @@ from typing import NamedTuple
 from n32verify.analyses.cell_status import SuiteResults
 from n32verify.analyses.variants import Variant, cells_of
 from n32verify.language.suite import Model
-from n32verify.protocol.problem import Problem, SecretClass, Timing, class_title
+from n32verify.protocol.problem import Problem, SecretClass, Timing, class_title, written_scenario
 from n32verify.protocol.steps import New, Put
 from n32verify.protocol.terms import variables
 from n32verify.runner.results import Cell
@@ -116,7 +116,9 @@ def other_scenarios(
     results: SuiteResults, model: Model, prop: str, beside: Collection[str]
 ) -> Iterator[Condition]:
     """Those in which the property falls. A leak before the runs is no surprise, and no condition."""
-    for cell in (each for each in cells_of(model) if each.property == prop and each.scenario not in beside):
+    for cell in (each for each in cells_of(model) if each.property == prop):
+        if written_scenario(cell.scenario) in beside:
+            continue
         status, scenario = results.strongest(cell), model.problem(cell.scenario).scenario
         if (
             status

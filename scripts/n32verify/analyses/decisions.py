@@ -9,6 +9,7 @@ from n32verify.errors import suggestion
 from n32verify.language.suite import Model, Suite
 from n32verify.language.toml_file import Document, TomlFile
 from n32verify.protocol.frozen import frozen
+from n32verify.protocol.problem import written_scenario
 from n32verify.runner.results import Cell, Verdict
 
 DECISIONS_FILE = "lemmas/papers/decisions.toml"
@@ -84,7 +85,7 @@ def decision_table(suite: Suite, choices: Choices, results: SuiteResults) -> Dec
 
 
 def _decision(model: Model, suite: Suite, choices: Choices, results: SuiteResults) -> Decision:
-    cells = [cell for cell in cells_of(model) if cell.scenario in choices.scenarios]
+    cells = [cell for cell in cells_of(model) if written_scenario(cell.scenario) in choices.scenarios]
     variants = list(_descendants(model.id, results))
     kept = tuple(filter(results.holds, cells))
     undecided = tuple(cell for cell in cells if results.verdict(cell) is None)
@@ -103,7 +104,7 @@ def _decision(model: Model, suite: Suite, choices: Choices, results: SuiteResult
         pitfalls=tuple(effect for effect in effects if effect.lost),
         remedies=tuple(effect for effect in effects if effect.gained and not effect.lost),
         unseen_variants=sum(None in map(results.verdict, each.cells) for each in variants),
-        costs=() if undecided else _costs(model, suite),
+        costs=() if undecided or model.protocol.sides else _costs(model, suite),
     )
 
 
@@ -137,9 +138,15 @@ def _descendants(parent: str, results: SuiteResults) -> Iterator[Variant]:
 
 def _effect(variant: Variant, results: SuiteResults, guaranteed: set[str]) -> VariantEffect:
     """A cell that the parent does not ask is lost if it has an attack on a `guaranteed` property."""
-    pairs = [(cell, cell._replace(model=variant.parent)) for cell in variant.cells]
     parent = results.variants.get(variant.parent)
     asked = parent.cells if parent else cells_of(results.models[variant.parent])
+
+    def inherited(cell: Cell) -> Cell:
+        """A parent with one side stands for both."""
+        same = cell._replace(model=variant.parent)
+        return same if same in asked else same._replace(scenario=written_scenario(cell.scenario))
+
+    pairs = [(cell, inherited(cell)) for cell in variant.cells]
 
     def held(cell: Cell) -> bool:
         return results.verdict(cell) is not Verdict.ATTACK if cell in asked else cell.property in guaranteed

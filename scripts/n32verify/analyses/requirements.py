@@ -5,11 +5,13 @@ from enum import StrEnum
 
 from n32verify.analyses.cell_status import SuiteResults
 from n32verify.analyses.conditions import Condition, Conditions, other_scenarios
+from n32verify.analyses.variants import cells_of
 from n32verify.errors import suggestion
 from n32verify.language.suite import Model, Suite
 from n32verify.language.toml_file import Document, Key, Table, TomlFile
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.problem import AttackKind
+from n32verify.protocol.sides import Side
 from n32verify.runner.results import Cell, Verdict
 
 REQUIREMENTS_FILE = "lemmas/papers/requirements.toml"
@@ -96,6 +98,15 @@ def _check_ids(file: TomlFile, noun: str, ids: tuple[str, ...], known: Collectio
             raise file.error(f"there is no {noun} `{id}`", *keys, index, hint=suggestion(id, known))
 
 
+def _by_side(model: Model, cells: list[Cell]) -> list[Cell]:
+    """What is asked of each side by itself must hold on both."""
+    asked = set(cells_of(model))
+    sided = ([cell._replace(scenario=f"{cell.scenario}.{side}") for side in Side] for cell in cells)
+    return [
+        each for cell, own in zip(cells, sided, strict=True) for each in (own if own[0] in asked else [cell])
+    ]
+
+
 def _judge(
     requirement: Requirement,
     model: Model,
@@ -104,13 +115,13 @@ def _judge(
     covered: Collection[str],
 ) -> RequirementResult:
     """An attack under a scenario that some requirement covers shows in that row, and is no condition."""
-    cells, reported = requirement.cells(model.id), requirement.reported.get(model.id, "")
+    cells, reported = _by_side(model, requirement.cells(model.id)), requirement.reported.get(model.id, "")
     verdicts = set(map(results.verdict, cells))
     if Verdict.ATTACK in verdicts:
         return RequirementResult(RequirementStatus.NOT_MET, tuple(filter(results.kind, cells)), (), reported)
     if None in verdicts:
         return RequirementResult(RequirementStatus.UNDECIDED, (), (), reported)
-    related = requirement.cells(model.id, (*requirement.properties, *requirement.related))
+    related = _by_side(model, requirement.cells(model.id, (*requirement.properties, *requirement.related)))
     found = [each for cell in related for each in conditions.get(cell, ())]
     found += (
         each for prop in requirement.properties for each in other_scenarios(results, model, prop, covered)

@@ -23,7 +23,9 @@ def attack_title(problems: Sequence[Problem], account: Account) -> str:
     """It says which attack this is, where no page does."""
     under = listed(scenario_name(each.scenario) for each in problems)
     prop = property_name(account.attack.replayed[1])
-    return f"{problems[0].protocol.title}, attack on “{prop}”, {under}: {account.headline}".replace("`", "")
+    title = problems[0].protocol.title
+    opening = f"{title} Attack" if title.endswith("?") else f"{title}, attack"
+    return f"{opening} on “{prop}”, {under}: {account.headline}".replace("`", "")
 
 
 def attack_files(

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from n32verify.analyses.requirements import Requirement, RequirementResult, RequirementStatus
 from n32verify.protocol.frozen import frozen
-from n32verify.protocol.problem import AttackKind, written_scenario
+from n32verify.protocol.problem import AttackKind, Scenario, written_scenario
 from n32verify.protocol.sides import Side
 from n32verify.report.conditions import MARK, ModelConditions, arrange
 from n32verify.report.html.layout import model_path
@@ -151,8 +151,11 @@ class Citer:
         return cited.models[model].protocol.title if model in cited.models else ""
 
     def scenario(self, id: str) -> str:
+        return scenario_name(self.scenario_of(id))
+
+    def scenario_of(self, id: str) -> Scenario:
         scenario, side = self.site.details.lemmas.scenarios[written_scenario(id)], id.partition(".")[2]
-        return scenario_name(scenario.on(Side(side)) if side in tuple(Side) else scenario)
+        return scenario.on(Side(side)) if side in tuple(Side) else scenario
 
     def name(self, prop: str) -> str:
         return property_name(self.site.details.lemmas.properties[prop])

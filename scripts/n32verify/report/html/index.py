@@ -124,9 +124,7 @@ def _requirements_section(site: Site) -> Section | None:
 def _decisions_section(site: Site) -> Section | None:
     if (table := site.details.decisions) is None:
         return None
-    body = render(
-        "sections/decisions.html", table=table, cite=Citer(site, site.page), lemmas=site.details.lemmas
-    )
+    body = render("sections/decisions.html", table=table, cite=Citer(site, site.page))
     return Section("decisions", "Which option", body)
 
 
