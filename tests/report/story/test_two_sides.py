@@ -41,7 +41,7 @@ def marked(story, mark):
         ("silent", "On the left, Door answers with `welcome`. On the right, Door stays silent."),
         ("constant", 'On the left, Door\'s `mood` is `"glad"`. On the right, it is `"sad"`.'),
         ("form", "On the left, Door's `reply` is an `Open` message. On the right, it has another form."),
-        ("channel", "equals the `hash` that the attacker computes from `note` on `wire`."),
+        ("channel", "equals the `hash` that the attacker computes from Door's `note` on `wire`."),
         ("leak", "computes from the leaked `key` and Door's `tag`. On the right, the two differ."),
         ("0rtt/ticket-linkability", "the `id` in Later vSEPP's `first_flight` equals the `id` in vSEPP's"),
     ],

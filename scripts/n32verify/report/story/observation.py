@@ -169,7 +169,9 @@ class _Observer:
         if (theft := self._thefts.get(name)) is None:
             return f"the public `{narrator.names.of(self._frame[name])}`"
         if channel := narrator.channel_of(theft.step):
-            return f"`{label_of(theft.step)}` on `{channel.name}`"
+            put = (Action.PUTS, theft.move.subject)
+            putting = next(each for each in self._events if (each.move.action, each.move.subject) == put)
+            return f"{narrator.actor(putting)}'s `{label_of(theft.step)}` on `{channel.name}`"
         if isinstance(theft.step, Put):
             return f"a leaked entry of `{theft.step.store}`"
         return f"the leaked `{narrator.names.of(self._frame[name])}`"
