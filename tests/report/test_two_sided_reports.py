@@ -147,10 +147,20 @@ def test_a_prover_that_declines_gives_its_reason_and_no_model(tmp_path, monkeypa
     assert "Tamarin declines no-leak and has no model there, since it is shy." in text_of(
         tmp_path / "out/protocols/constant.html"
     )
-    assert "Tamarin declines constant under no-leak, since it is shy." in text_of(
-        tmp_path / "out/dossier.html"
-    )
+    assert "Tamarin declines constant, since it is shy." in text_of(tmp_path / "out/dossier.html")
     assert not [name for name in files if name.endswith(".spthy")]
+
+
+def test_a_prover_that_abstains_beside_an_attack_is_no_trouble(run):
+    def abstaining(result):
+        if (result.engine, result.cell.model) != ("proverif", "silent"):
+            return result
+        return replace(result, verdict=Verdict.UNKNOWN, trace=None, excused_by=(Verdict.ATTACK,))
+
+    outcome = outcome_of(select(Suite(run[0]), ["silent"]), ENGINES, map(abstaining, run[1]))
+    (status,) = outcome.statuses.values()
+    assert status.is_plain and status.of("proverif").words == "no proof"
+    assert status.of("tamarin").words == "not run"
 
 
 def test_text_in_an_either_stays_text(tmp_path):

@@ -23,6 +23,7 @@ from n32verify.runner.results import SETTLING, Cell, Result, Verdict
 
 DECLINES = "declines"
 NO_TEST = "no test found"
+NO_PROOF = "no proof"
 CANNOT_PROVE = "cannot prove it"
 
 
@@ -158,12 +159,16 @@ def waivers_of(models: Iterable[Model]) -> dict[tuple[Cell, str], str]:
     }
 
 
-def _excused(search: EngineStatus, engines: Iterable[EngineStatus]) -> EngineStatus:
-    """On two sides that a prover has settled. The search never proves them alike, so no record names it."""
-    if search.abstained and not search.fails:
-        return replace(search, excuse=NO_TEST)
-    is_proved = any(each.state is Verdict.PROVED for each in engines)
-    return replace(search, excuse=CANNOT_PROVE) if is_proved and search.state is Absence.NOT_RUN else search
+def _excuse(status: EngineStatus, engines: Iterable[EngineStatus]) -> str:
+    """On two sides that another engine has settled. No record says whether this one ran and abstained."""
+    is_search = status.engine == EMBEDDED
+    if status.abstained and not status.fails:
+        return NO_TEST if is_search else NO_PROOF
+    if status.state is not Absence.NOT_RUN:
+        return ""
+    if is_search:
+        return CANNOT_PROVE * any(each.state is Verdict.PROVED for each in engines)
+    return "" if status.detail else "no verdict"
 
 
 def resolve_statuses(
@@ -235,7 +240,7 @@ def resolve_statuses(
             # A native model is nothing to the other engines.
             engines = [each for each in engines if each.state is not Absence.NOT_RUN]
         if cell[:2] in equivalences and any(each.state in SETTLING for each in engines):
-            engines = [_excused(each, engines) if each.engine == EMBEDDED else each for each in engines]
+            engines = [replace(each, excuse=each.excuse or _excuse(each, engines)) for each in engines]
         asked = (live[cell, each.engine].statement for each in engines if each.is_live)
         accepted = expectations[cell].statement if cell in expectations else ""
         return CellStatus(tuple(engines), next(filter(None, asked), accepted))

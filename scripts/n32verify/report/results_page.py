@@ -14,7 +14,7 @@ from n32verify.report.html.svg import Figure
 from n32verify.report.html.tables import Badge, VerdictTable
 from n32verify.report.markdown import bullets, escaped, table
 from n32verify.report.matrix import shown_by
-from n32verify.report.wording import capitalised, count, listed, property_name
+from n32verify.report.wording import capitalised, count, listed, property_name, punctuated
 from n32verify.runner.results import Cell, Verdict
 
 
@@ -92,7 +92,7 @@ class _Page:
             )
             self.charts[file := f"{_anchor(cell)}.svg"] = figure.file
             yield f'<a id="{_anchor(cell)}"></a>'
-            yield f"### {escaped(problem.protocol.title)}: {escaped(account.headline)}"
+            yield f"### {escaped(punctuated(problem.protocol.title, ':'))} {escaped(account.headline)}"
             yield escaped(f"{account.explanation} {account.difference}".strip())
             yield bullets(
                 [
@@ -167,7 +167,8 @@ def _matrix(matrix: VerdictTable) -> Iterator[str]:
     rows = ([escaped(row.title), *map(_cell, row.cells)] for band in matrix.bands for row in band.rows)
     yield table(["Protocol", *(escaped(property_name(each)) for each in matrix.columns)], rows)
     yield bullets(
-        f"{MARK} **{escaped(m.title)}.** {escaped(m.in_words)}" for m in in_brief(matrix.conditions)
+        f"{MARK} **{escaped(punctuated(m.title, '.'))}** {escaped(m.in_words)}"
+        for m in in_brief(matrix.conditions)
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from n32verify.analyses.cell_status import DECLINES, NO_TEST, Absence
+from n32verify.analyses.cell_status import DECLINES, NO_PROOF, NO_TEST, Absence
 from n32verify.analyses.outcome import Outcome
 from n32verify.gate.diagnostics import LOSS, Change, Diagnostic, GateResult, Severity, about
 from n32verify.report import wording
@@ -40,6 +40,7 @@ _OTHER_MEANINGS = {
     Absence.STALE: "what was recorded no longer counts for today's model",
     Absence.WAIVED: "this prover is excused; another engine decides",
     NO_TEST: "the search never proves two sides alike; another engine decides",
+    NO_PROOF: "this prover neither proves two sides alike nor finds a test; another engine decides",
     DECLINES: "this prover has no sound model of it; another engine decides",
     NO_VERDICT: "this engine has no verdict",
     _NOT_ASKED: "not asked of this model",

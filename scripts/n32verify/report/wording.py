@@ -53,6 +53,11 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def punctuated(title: str, mark: str) -> str:
+    """A title that is a question has its own mark."""
+    return title if title.endswith("?") else title + mark
+
+
 def uncapitalised(text: str) -> str:
     """For a title within a sentence. An abbreviation or a name such as `Diffie-Hellman` stays as it is."""
     first = text.partition(" ")[0]

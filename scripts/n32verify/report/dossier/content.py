@@ -24,7 +24,7 @@ from n32verify.report.html.tables import VerdictTable, VerdictTables
 from n32verify.report.specification import Edit, SourceLine
 from n32verify.report.story.narration import LEAK_TIMES, tell_honest_runs
 from n32verify.report.story.summary import Account
-from n32verify.report.wording import gathered, listed, listed_once
+from n32verify.report.wording import gathered, listed, listed_once, punctuated
 from n32verify.runner.results import Cell, Verdict
 from n32verify.runner.settings import DEFAULT_BOUND
 
@@ -261,12 +261,11 @@ class Content:
     @cached_property
     def declined(self) -> list[str]:
         """A sentence for each prover and cause."""
-        places = gathered(
-            ((PROVERS[name].title, cause), f"`{id}` under `{scenario}`")
-            for id, details in self._site.details.models.items()
-            for (name, scenario), cause in details.declined.items()
-        )
-        return [f"{title} declines {listed(own)}, since {cause}." for (title, cause), own in places.items()]
+        places: dict[tuple[str, str], list[tuple[str, str]]] = {}
+        for id, details in self._site.details.models.items():
+            for (name, scenario), cause in details.declined.items():
+                places.setdefault((PROVERS[name].title, cause), []).append((id, scenario))
+        return [f"{title} declines {self._where(own)}, since {why}." for (title, why), own in places.items()]
 
     @cached_property
     def attacks(self) -> list[AttackSection]:
@@ -330,7 +329,7 @@ class Content:
             difference=specification.difference(model.protocol),
             scripts=[(specification.heading(role), specification.script(role)) for role in roles],
             figures=[
-                Figure.of([story], f"{model.protocol.title}: {name}")
+                Figure.of([story], f"{punctuated(model.protocol.title, ':')} {name}")
                 for name, story in tell_honest_runs(model.protocol, () if inherited else runs)
             ],
             stuck=[run.stuck for run in runs if run.stuck],

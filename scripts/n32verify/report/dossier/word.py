@@ -23,7 +23,7 @@ from n32verify.report.dossier.drawing import drawing
 from n32verify.report.html.svg import fit_for_xml, xml_text
 from n32verify.report.html.tables import Badge, VerdictTable
 from n32verify.report.sequence_chart import Chart
-from n32verify.report.wording import capitalised, listed, property_name
+from n32verify.report.wording import capitalised, listed, property_name, punctuated
 
 _TEXT_WIDTH, _TALLEST_CHART = Cm(17), Cm(22)
 _FONT_SIZES = {
@@ -336,7 +336,7 @@ def _verdicts(writer: _Writer, tables: Sequence[VerdictTable], meaning: str, oth
         head = ["Protocol", *map(property_name, table.columns)]
         writer.table(caption, head, texts, [1.6, *[1] * len(table.columns)])
         for model in in_brief(table.conditions):
-            for run in writer.paragraph(f"{MARK} {model.title}. {model.in_words}").runs:
+            for run in writer.paragraph(f"{MARK} {punctuated(model.title, '.')} {model.in_words}").runs:
                 run.font.size = Pt(8)
 
 
@@ -365,7 +365,7 @@ def _examples(sections: Sequence[AttackSection]) -> list[AttackSection]:
 
 def _attack(writer: _Writer, attack: AttackSection) -> None:
     account, (id, scenario, _) = attack.account, attack.occurrences[0]
-    writer.heading(3, f"{attack.model.protocol.title}: {account.headline}")
+    writer.heading(3, f"{punctuated(attack.model.protocol.title, ':')} {account.headline}")
     lines = [
         " ".join(filter(None, (account.explanation, account.difference, account.parting))),
         f"Property: {property_name(attack.property)}. Scenario: {scenario.title}.",

@@ -14,7 +14,7 @@ from n32verify.report.html.layout import INDEX, attack_path, chart_path, render_
 from n32verify.report.html.svg import Figure
 from n32verify.report.specification import SourceLine
 from n32verify.report.story.summary import Account, tell_attack
-from n32verify.report.wording import listed, property_name, scenario_name
+from n32verify.report.wording import listed, property_name, punctuated, scenario_name
 from n32verify.runner.results import Cell
 from n32verify.traces.text import write_trace
 
@@ -23,9 +23,8 @@ def attack_title(problems: Sequence[Problem], account: Account) -> str:
     """It says which attack this is, where no page does."""
     under = listed(scenario_name(each.scenario) for each in problems)
     prop = property_name(account.attack.replayed[1])
-    title = problems[0].protocol.title
-    opening = f"{title} Attack" if title.endswith("?") else f"{title}, attack"
-    return f"{opening} on “{prop}”, {under}: {account.headline}".replace("`", "")
+    title = punctuated(problems[0].protocol.title, ",")
+    return f"{title} attack on “{prop}”, {under}: {account.headline}".replace("`", "")
 
 
 def attack_files(

@@ -14,7 +14,7 @@ from n32verify.cache import bytecode_cache
 from n32verify.output.reports import SITE, ReportKind, safe_path
 from n32verify.protocol.frozen import frozen
 from n32verify.report.conditions import MARK, in_brief
-from n32verify.report.wording import capitalised, property_code, property_name, scenario_name
+from n32verify.report.wording import capitalised, property_code, property_name, punctuated, scenario_name
 from n32verify.resources import TEMPLATES
 from n32verify.runner.results import Cell
 from n32verify.version import __version__
@@ -91,6 +91,7 @@ def _environment() -> Environment:
         property_code=property_code,
         property_name=property_name,
         in_brief=in_brief,
+        punctuated=punctuated,
         scenario_name=scenario_name,
     )
     environment.globals.update(version=__version__, stylesheet=stylesheet, download=download, mark=MARK)

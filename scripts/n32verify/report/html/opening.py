@@ -8,7 +8,7 @@ from n32verify.report.conditions import MARK
 from n32verify.report.html.citing import Citer, Link
 from n32verify.report.html.site import Site
 from n32verify.report.html.tables import VerdictTable
-from n32verify.report.wording import count, listed
+from n32verify.report.wording import count, listed, punctuated
 from n32verify.runner.results import Cell, Verdict
 
 _MOST_NAMED = 3
@@ -92,7 +92,7 @@ def _finding(cite: Citer, model: Model) -> ShownFinding:
         site.summaries[finder].headline: site.page(cell) for cell in cells if (finder := site.finder(cell))
     }
     return ShownFinding(
-        title=f"{model.protocol.title}: {count(len(verdicts), 'question')}, {said}.",
+        title=f"{punctuated(model.protocol.title, ':')} {count(len(verdicts), 'question')}, {said}.",
         says=model.protocol.notes.lesson,
         attacks=cells,
         links=list(headlines.items()),

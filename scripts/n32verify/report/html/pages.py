@@ -28,7 +28,7 @@ from n32verify.report.html.site import Finder, Site
 from n32verify.report.html.svg import Figure
 from n32verify.report.html.tables import Badge
 from n32verify.report.story.narration import tell_honest_runs
-from n32verify.report.wording import gathered
+from n32verify.report.wording import gathered, punctuated
 from n32verify.runner.results import Cell
 from n32verify.runner.settings import DEFAULT_BOUND
 
@@ -78,7 +78,7 @@ def _model_files(site: Site, model: Model) -> dict[str, str]:
     runs = []
     told = tell_honest_runs(protocol, details.honest_runs)
     for number, (run, (name, story)) in enumerate(zip(details.honest_runs, told, strict=True)):
-        figure = Figure.of([story], f"{protocol.title}: {name}", f"run-{number + 1}")
+        figure = Figure.of([story], f"{punctuated(protocol.title, ':')} {name}", f"run-{number + 1}")
         runs.append((run, name, figure, chart_path(path, number)))
     page = render_page(
         path,
