@@ -7,7 +7,7 @@ from typing import NamedTuple
 from n32verify.analyses.cell_status import SuiteResults
 from n32verify.analyses.variants import Variant, cells_of
 from n32verify.language.suite import Model
-from n32verify.protocol.problem import Problem, SecretClass, Timing, class_title
+from n32verify.protocol.problem import Problem, SecretClass, Timing, class_title, written_scenario
 from n32verify.protocol.steps import New, Put
 from n32verify.protocol.terms import variables
 from n32verify.runner.results import Cell
@@ -79,12 +79,16 @@ def _variants(variants: Collection[Variant], parent: str, problem: Problem, prop
 
 
 def _notes(problem: Problem, classes: Mapping[str, SecretClass]) -> Iterator[str]:
-    """Where a scenario takes less from a model than its title suggests."""
+    """What a proof of two sides leaves open, and where a scenario takes less than its title suggests."""
     scenario, protocol = problem.scenario, problem.protocol
+    under = f"Under “{scenario.title or scenario.id}”"
+    if problem.is_equivalence:
+        yield "Indistinguishability assumes that the lengths and the timing of messages show nothing."
+    if scenario.is_passive:
+        yield f"{under} it holds only against a passive attacker, who changes no message and makes none."
     if not scenario.leaks:
         return
     leaked = [step for _, step, _ in problem.leaks()]
-    under = f"Under “{scenario.title or scenario.id}”"
     if not leaked:
         yield f"{under} nothing leaks at all, since the model has none of those secrets."
     stored = variables(*(step.value for step in leaked if isinstance(step, Put)))
@@ -112,7 +116,9 @@ def other_scenarios(
     results: SuiteResults, model: Model, prop: str, beside: Collection[str]
 ) -> Iterator[Condition]:
     """Those in which the property falls. A leak before the runs is no surprise, and no condition."""
-    for cell in (each for each in cells_of(model) if each.property == prop and each.scenario not in beside):
+    for cell in (each for each in cells_of(model) if each.property == prop):
+        if written_scenario(cell.scenario) in beside:
+            continue
         status, scenario = results.strongest(cell), model.problem(cell.scenario).scenario
         if (
             status

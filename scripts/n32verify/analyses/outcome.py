@@ -32,11 +32,12 @@ if TYPE_CHECKING:
     from n32verify.analyses.variants import OutsideVariants
     from n32verify.output.dossier import Citation
 
-# The reports may not import `language/`, so they take `Model` from here.
+# The reports may not import `language/` or the honest run, so they take `Model` and `HonestRun` from here.
 __all__ = [
     "Details",
     "Dossier",
     "Formulas",
+    "HonestRun",
     "Model",
     "ModelDetails",
     "Outcome",
@@ -61,6 +62,8 @@ class ModelDetails:
     honest_runs: tuple[HonestRun, ...]
     generated: Mapping[tuple[str, str], Mapping[str, str]]
     """The files that each prover decides, by prover and scenario. There are none without an honest run."""
+    declined: Mapping[tuple[str, str], str]
+    """Why a prover has no files for a scenario."""
 
 
 @frozen(kw_only=True)

@@ -23,7 +23,7 @@ from n32verify.report.dossier.drawing import drawing
 from n32verify.report.html.svg import fit_for_xml, xml_text
 from n32verify.report.html.tables import Badge, VerdictTable
 from n32verify.report.sequence_chart import Chart
-from n32verify.report.wording import capitalised, listed, property_name
+from n32verify.report.wording import capitalised, listed, property_name, punctuated
 
 _TEXT_WIDTH, _TALLEST_CHART = Cm(17), Cm(22)
 _FONT_SIZES = {
@@ -253,9 +253,9 @@ def _conditions(writer: _Writer, caption: str, models: Sequence[ModelConditions]
 def _specification(writer: _Writer, content: Content) -> None:
     writer.heading(1, "2\tProtocol specification")
     rows = []
-    for model in (each.model for each in content.models):
-        notes = model.protocol.notes
-        about = " ".join([*notes.about, notes.lesson]).strip()
+    for section in content.models:
+        model, notes = section.model, section.model.protocol.notes
+        about = " ".join(filter(None, (*notes.about, section.difference, notes.lesson)))
         rows.append(
             [
                 f"{model.protocol.title}\n`protocol:{model.id}`\n{notes.source}".strip(),
@@ -297,6 +297,8 @@ def _evidence(writer: _Writer, content: Content) -> None:
         writer.paragraph(f"{listed(content.idle_provers)} has not run on these models.")
     for (model, scenario, prover, reason), ids in content.waivers.items():
         writer.paragraph(f"{listed(ids)} of `{model}` under `{scenario}`: waived for {prover}. {reason}")
+    for sentence in content.declined:
+        writer.paragraph(sentence)
     writer.heading(2, "5.2\tResults of the embedded search")
     meaning = (
         "Each proof has a certificate in the folder `proofs`, which n32verify checks with no prover. A "
@@ -334,7 +336,7 @@ def _verdicts(writer: _Writer, tables: Sequence[VerdictTable], meaning: str, oth
         head = ["Protocol", *map(property_name, table.columns)]
         writer.table(caption, head, texts, [1.6, *[1] * len(table.columns)])
         for model in in_brief(table.conditions):
-            for run in writer.paragraph(f"{MARK} {model.title}. {model.in_words}").runs:
+            for run in writer.paragraph(f"{MARK} {punctuated(model.title, '.')} {model.in_words}").runs:
                 run.font.size = Pt(8)
 
 
@@ -363,16 +365,17 @@ def _examples(sections: Sequence[AttackSection]) -> list[AttackSection]:
 
 def _attack(writer: _Writer, attack: AttackSection) -> None:
     account, (id, scenario, _) = attack.account, attack.occurrences[0]
-    writer.heading(3, f"{attack.model.protocol.title}: {account.headline}")
+    writer.heading(3, f"{punctuated(attack.model.protocol.title, ':')} {account.headline}")
     lines = [
-        account.explanation,
+        " ".join(filter(None, (account.explanation, account.difference, account.parting))),
         f"Property: {property_name(attack.property)}. Scenario: {scenario.title}.",
         f"Kind: {account.summary.label}.",
         f"The attacker needs: {' '.join(account.needs)}",
         f"The attacker gains: {account.gain}",
     ]
     writer.paragraph("\n".join(lines), keep_with_next=True).paragraph_format.keep_together = True
-    writer.figure(f"`attack:{id}`", attack.figure.chart)
+    for panel in attack.figure.panels:
+        writer.figure(f"`attack:{id}`" + f", {panel.story.side} side" * bool(panel.story.side), panel.chart)
 
 
 def _references(writer: _Writer, content: Content) -> None:

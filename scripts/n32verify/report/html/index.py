@@ -124,9 +124,7 @@ def _requirements_section(site: Site) -> Section | None:
 def _decisions_section(site: Site) -> Section | None:
     if (table := site.details.decisions) is None:
         return None
-    body = render(
-        "sections/decisions.html", table=table, cite=Citer(site, site.page), lemmas=site.details.lemmas
-    )
+    body = render("sections/decisions.html", table=table, cite=Citer(site, site.page))
     return Section("decisions", "Which option", body)
 
 
@@ -179,7 +177,7 @@ def _undecided_section(site: Site) -> Section | None:
         )
         for cell, status in site.outcome.statuses.items()
         for s in status.engines
-        if s.state in _UNDECIDED
+        if s.state in _UNDECIDED and not (s.excuse and status.is_plain)
     )
     if not rows:
         return None
