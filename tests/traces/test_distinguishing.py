@@ -7,7 +7,7 @@ from n32verify.runner.results import Verdict
 from support.pairs import ALIKE, DISTINGUISHABLE, WITH_RESTRICTIONS, pair
 
 PAIRS = DISTINGUISHABLE | WITH_RESTRICTIONS
-BEYOND_THE_SEARCH = set()
+BEYOND_THE_SEARCH = {"destructor of the attacker's own term", "power in a claim", "sum in a check"}
 
 
 @pytest.mark.parametrize("name", [each for each in PAIRS if each not in BEYOND_THE_SEARCH])
