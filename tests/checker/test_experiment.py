@@ -70,7 +70,9 @@ def test_no_schedule_and_no_test_tells_sides_apart_that_the_provers_prove_alike(
         actors = sorted({move.actor for move in experiment.moves})
         handles = sorted({each for ways in experiment.ways.values() for way in ways for each in way.frame})
         if actors and data.draw(st.booleans()):
-            moves = [Move(data.draw(st.sampled_from(actors)), Action.RECEIVES, recipe=data.draw(recipes(*handles)))]
+            moves = [
+                Move(data.draw(st.sampled_from(actors)), Action.RECEIVES, recipe=data.draw(recipes(*handles)))
+            ]
         else:
             moves = [Move(f"{role}#{number}", Action.OPENS, by) for role in roles for by in ("", *actors[:1])]
         for move in moves:
@@ -97,7 +99,8 @@ def test_a_test_that_holds_on_both_sides_is_rejected_although_the_sides_differ(s
     "body",
     [
         'role r:; if either("a", "b") == "a":;   send "x"; else:;   send "x"',
-        'store s\nrole r:; put s["k"] = either("x", "y"); put s["k"] = either("y", "x"); read s["k"] as v; send v',
+        'store s\nrole r:; put s["k"] = either("x", "y"); put s["k"] = either("y", "x"); '
+        'read s["k"] as v; send v',
     ],
 )
 def test_the_branch_that_is_taken_and_the_entry_that_is_found_are_hidden(suite, body):

@@ -26,7 +26,8 @@ def test_other_properties_are_asked_of_each_side_by_itself(suite):
 
 
 def test_a_function_of_that_name_stays_a_function(suite):
-    text = "function either(a, b)\nverify Q4 under no-leak\nrole r:; new n; secret AppData1: n; send either(n, n)"
+    text = "function either(a, b)\nverify Q4 under no-leak\n"
+    text += "role r:; new n; secret AppData1: n; send either(n, n)"
     assert not load(suite, text).protocol.sides
 
 

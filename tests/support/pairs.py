@@ -47,13 +47,16 @@ DISTINGUISHABLE = {
         [f'attacker evaluates open({M1}, "0", {M2})'],
     ),
     "verify": (
-        'role r:; new k, other; send pk(k); send sign(either(k, other), "m"); '
-        'check own: verify(pk(k), "m", sign(k, "m"))',
+        'role r:; new k, other; send pk(k); send sign(either(k, other), "m")',
         [f'attacker evaluates verify({M1}, "m", {M2})'],
     ),
     "destructor of the attacker's own term": (
         "function f(a, b)\ndestructor d(f(hash(a), b)) = b\n"
         "role r:; new a, b; send either(hash(a), b); send hash(f(a, b))",
+        [f'attacker evaluates d(f({M1}, "x"))'],
+    ),
+    "destructor of a function that no role uses": (
+        "function f(a, b)\ndestructor d(f(hash(a), b)) = b\nrole r:; new a, b; send either(hash(a), b)",
         [f'attacker evaluates d(f({M1}, "x"))'],
     ),
     "destructor that returns its key": (
@@ -167,7 +170,7 @@ WITH_RESTRICTIONS = {
         "late-leak",
     ),
     "entry that is gone on one side": (
-        'store s : ticket-store\nrole r:; new a, b; put s[a] = "a"; put s[b] = "b"; take s[either(a, b)] as v',
+        'store s : ticket-store\nrole r:; new a, b; put s[a] = "a"; put s[b] = "b"; take s[either(a, b)]',
         ["attacker evaluates r#1.l1"],
         "store-leak",
     ),
@@ -176,10 +179,7 @@ WITH_RESTRICTIONS = {
 ALIKE = {
     "names": ("role r:; new a, b; send either(a, b)",),
     "sealed strings": ('role r:; new k; send seal(k, "0", either("a", "b"))',),
-    "signature under an unknown key": (
-        'role r:; new k, other; check own: verify(pk(k), "m", sign(k, "m")); '
-        'send sign(either(k, other), "m")',
-    ),
+    "signature under an unknown key": ('role r:; new k, other; send sign(either(k, other), "m")',),
     "blinded identity": (
         "setup:; new k; send pk(k); start many r(pk(k)); start many q(k)\n"
         'role r(key):; new n; send encrypt(key, (either("a", "b"), n))\n'

@@ -7,7 +7,12 @@ from n32verify.runner.results import Verdict
 from support.pairs import ALIKE, DISTINGUISHABLE, WITH_RESTRICTIONS, pair
 
 PAIRS = DISTINGUISHABLE | WITH_RESTRICTIONS
-BEYOND_THE_SEARCH = {"destructor of the attacker's own term", "power in a claim", "sum in a check"}
+BEYOND_THE_SEARCH = {
+    "destructor of the attacker's own term",
+    "destructor of a function that no role uses",
+    "power in a claim",
+    "sum in a check",
+}
 
 
 @pytest.mark.parametrize("name", [each for each in PAIRS if each not in BEYOND_THE_SEARCH])
@@ -37,5 +42,7 @@ def test_it_finds_the_published_replay_of_a_challenge_in_5g_aka(suite):
         received.setdefault(move.actor.partition("#")[0], move.recipe)
     assert received["ue"] is received["first_ue"]
     runs = replay(problem, problem.properties[0], trace).distinction.runs
-    answers = [[e.value for e in run.execution.events if e.move.action is Action.SENDS][-1] for run in runs.values()]
+    answers = [
+        [e.value for e in run.execution.events if e.move.action is Action.SENDS][-1] for run in runs.values()
+    ]
     assert [each.symbol for each in answers] == ["SyncFailure", "MacFailure"]

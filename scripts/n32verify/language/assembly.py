@@ -90,10 +90,12 @@ class Assembly:
         steps = [step for role in roles for step in role.steps]
         shapes = [App(symbol) for step in steps for pattern in step.patterns for symbol in shapes_in(pattern)]
         used_stores = {step.store for step in steps if isinstance(step, StoreStep)} | {stores.clock}
+        terms = [*shapes, *(term for step in steps for term in step.terms)]
+        has_sides = any(step.eithers for step in steps)
         protocol = Protocol(
             id=model_id,
             title=header[1].value,
-            signature=declared.used_by([*shapes, *(term for step in steps for term in step.terms)]),
+            signature=declared.used_by(terms, with_tests=has_sides),
             roles=roles,
             stores=tuple(store for store in stores.all.values() if store.name in used_stores),
             clock=stores.clock,
@@ -104,7 +106,7 @@ class Assembly:
         )
         _check_coherence(protocol)
         unprotected = [channel.name for channel in protocol.channels if not channel.is_authentic]
-        complete = with_sides if any(step.eithers for step in steps) else with_honest_paths
+        complete = with_sides if has_sides else with_honest_paths
         protocol = complete(with_writers(protocol, unprotected))
         if not self._lines["verify"]:
             raise header.error("this description asks for nothing", "add `verify PROPERTY under no-leak`")

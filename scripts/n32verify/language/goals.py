@@ -108,8 +108,12 @@ def _property(id: Node, protocol: Protocol, lemmas: Lemmas) -> Property:
         if not protocol.sides:
             hint = "write `either(a, b)` where the two systems differ"
             raise id.error(f"{prop.id} compares two sides, and `{protocol.id}` has only one", hint)
-        if all(isinstance(step, steps.Begin | steps.Claim) for _, step in protocol.all_steps() if step.eithers):
-            message = f"{prop.id} compares two sides that differ only in claims, which the attacker never sees"
+        if all(
+            isinstance(step, steps.Begin | steps.Claim) for _, step in protocol.all_steps() if step.eithers
+        ):
+            message = (
+                f"{prop.id} compares two sides that differ only in claims, which the attacker never sees"
+            )
             raise id.error(message, "write `either(a, b)` in a step that computes or sends")
         return prop
     needed: list[type[steps.Secret | steps.End | steps.Begin]]

@@ -124,8 +124,11 @@ class Signature:
             self._expansions[term] = rewrite(term, expand_call)
         return self._expansions[term]
 
-    def used_by(self, terms: Iterable[Term]) -> "Signature":
-        """The symbols in `terms`, all that these use, and every destructor that could open one of them."""
+    def used_by(self, terms: Iterable[Term], *, with_tests: bool = False) -> "Signature":
+        """The symbols in `terms`, all that these use, and every destructor that could open one of them.
+
+        With tests, also those that only mention one: whether they fail can tell two sides apart.
+        """
         used: set[str] = set()
         pending = list(terms)
         calls = [
@@ -135,6 +138,9 @@ class Signature:
         while pending:
             found = {term.symbol for term in subterms(*pending) if isinstance(term, App)} - used
             found |= {d.name for d in self.destructors if d.sealed and d.sealed.symbol in found} - used
+            for rule in self.destructors if with_tests else ():
+                mentioned = {term.symbol for term in subterms(*rule.arguments) if isinstance(term, App)}
+                found |= {rule.name} - used if mentioned & found else set()
             used |= found
             pending = [term for name in found for term in _definition(self.get(name))]
         return Signature(tuple(symbol for symbol in self if symbol.name in used), idioms)

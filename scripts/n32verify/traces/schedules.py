@@ -159,8 +159,10 @@ def _bindings(way: Way, state: Running, pattern: Pattern, message: Term) -> dict
     return {name: values[name] for name in steps.bound_by(pattern)}
 
 
-def _forgeries(protocol: Protocol, way: Way, state: Running, step: steps.Receive, first_free: int) -> Iterator[Term]:
-    """All new; a message that was sent, with one part new; and all new but one part that it knows or guesses."""
+def _forgeries(
+    protocol: Protocol, way: Way, state: Running, step: steps.Receive, first_free: int
+) -> Iterator[Term]:
+    """All new; a message that was sent, with one part new; and all new but one known or guessed part."""
     knowledge, names = _knowledge(way), (Name(ATTACKER, f"a{number}") for number in count(first_free))
     bases = _bases(way, state.role)
     places = [each for each in step.matched_variables if _is_open(step.pattern, each)]

@@ -52,7 +52,10 @@ def test_a_pair_that_is_alike_is_proved(suite, tmp_path, name):
 @pytest.mark.proverif
 @pytest.mark.parametrize(
     "body",
-    ['role r:; if either("a", "b") == "a":;   send "x"; else:;   send "x"', *ALIKE["check that nobody notices"]],
+    [
+        'role r:; if either("a", "b") == "a":;   send "x"; else:;   send "x"',
+        *ALIKE["check that nobody notices"],
+    ],
 )
 def test_a_failed_diff_equivalence_without_a_test_is_unknown(suite, tmp_path, body):
     result = decided(pair(suite, body), tmp_path)

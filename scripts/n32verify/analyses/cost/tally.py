@@ -18,6 +18,7 @@ from n32verify.errors import InputError
 from n32verify.protocol import steps
 from n32verify.protocol.frozen import frozen
 from n32verify.protocol.model import Protocol
+from n32verify.protocol.sides import Side
 from n32verify.protocol.signature import Signature
 from n32verify.protocol.steps import bound_by
 from n32verify.protocol.terms import App, Term, subterms
@@ -195,13 +196,14 @@ class Tally:
 def tallies(
     protocol: Protocol, settings: CostSettings, schemes: Sequence[str] = (DEFAULT_SCHEME,)
 ) -> tuple[Tally, ...]:
-    """One for each honest run, and for each scheme if it signs.
+    """One for each honest run, and for each scheme if it signs. Of two sides, the left is taken.
 
     InputError if a run is incomplete, or a function has no concrete meaning.
     """
     runs = honest_runs(protocol)
     if fault := honest_run_fault(runs):
         raise InputError(f"`{protocol.id}` cannot be costed, because {fault[1]}")
+    runs = tuple(run for run in runs if run.side is not Side.RIGHT)
     meanings = Meanings(protocol.signature, settings.stand_ins)
     programs = (each for run in runs for each in _programs(protocol, meanings, run.execution, schemes))
     return tuple(_tally(protocol, program, settings, len(runs) > 1) for program in programs)

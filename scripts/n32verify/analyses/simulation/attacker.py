@@ -17,7 +17,7 @@ from n32verify.analyses.cost.meanings import Meanings, StandIn
 from n32verify.analyses.cost.primitives import primitives
 from n32verify.analyses.simulation.hosts import LOOPBACK, PATIENCE, Host
 from n32verify.analyses.simulation.results import Performance, Staging
-from n32verify.analyses.simulation.stage import LENGTH, Answer, Cue, Origin, Stage, in_hex
+from n32verify.analyses.simulation.stage import LENGTH, Answer, Cue, Origin, Path, Stage, in_hex
 from n32verify.checker.experiment import recipes_of
 from n32verify.checker.replay import Attack, Distinction
 from n32verify.checker.trace import Action, Event, Execution
@@ -133,14 +133,16 @@ class _Attacker:
         first, *others = map(self._build, recipes)
         if others and others != [first]:
             return Performance(Staging.FAILS, f"{in_hex(first)} differs from {in_hex(others[0])}")
-        return Performance(Staging.SUCCEEDS, f"the attacker gets {in_hex(first)}{' twice' * len(others)}")
+        recipes_give = "both recipes give" if others else "the attacker gets"
+        return Performance(Staging.SUCCEEDS, f"{recipes_give} {in_hex(first)}")
 
     def _move(self, event: Event) -> None:
         move, step = event.move, event.step.name if event.step else ""
         if move.action is Action.OPENS:
             role = self._instances[move.actor].role
-            origin = self._origins.get(move.subject)
-            self._cue(Cue(move.action, move.actor, origin=origin, roles=(role.name, role.written_name)))
+            self._cue(
+                Cue(move.action, move.actor, origin=self._origins.get(move.subject), path=Path.of(role))
+            )
         elif move.action is Action.REVEALS:
             self.shown.append(self._build(move.recipe))
         elif move.action is Action.STEALS:

@@ -31,6 +31,24 @@ Origin = tuple[str, str]
 _SHOWN_BYTES = 8
 
 
+class Path(msgspec.Struct, frozen=True):
+    """Of a role. A twin may number its paths otherwise, so the one with the most like steps stands in."""
+
+    name: str
+    written_name: str
+    steps: frozenset[str]
+
+    @classmethod
+    def of(cls, role: Role) -> "Path":
+        return cls(role.name, role.written_name, frozenset(step.name for step in role.steps))
+
+    def among(self, roles: Sequence[Role]) -> Role | None:
+        alike = (each for each in roles if self.name == each.name or self.written_name == each.written_name)
+        return min(
+            alike, key=lambda r: (len(Path.of(r).steps ^ self.steps), r.name != self.name), default=None
+        )
+
+
 class Cue(msgspec.Struct, frozen=True):
     action: Action
     actor: str
@@ -39,8 +57,8 @@ class Cue(msgspec.Struct, frozen=True):
     message: bytes = b""
     origin: Origin | None = None
     """Of the start that opens the instance, or of the entry that it is to find."""
-    roles: tuple[str, ...] = ()
-    """To open: the path that the instance takes, and the role as written, for a twin without that path."""
+    path: Path | None = None
+    """To open."""
 
 
 class Answer(msgspec.Struct, frozen=True):
@@ -103,8 +121,8 @@ class Stage(Service):
         try:
             if cue.action is Action.STEALS:
                 return Answer(self._give_away((cue.actor, cue.step)))
-            if cue.action is Action.OPENS:
-                self._open(cue.actor, cue.roles, cue.origin)
+            if cue.path:
+                self._open(cue.actor, cue.path.among(self._protocol.roles), cue.origin)
                 return Answer()
             return Answer(self._move(cue))
         except Refused as refusal:
@@ -114,10 +132,9 @@ class Stage(Service):
         except InputError as error:
             return Answer(misfit=error.message)
 
-    def _open(self, actor: str, names: Sequence[str], origin: Origin | None) -> None:
+    def _open(self, actor: str, role: Role | None, origin: Origin | None) -> None:
         """A role that is not here has no instance, and its cues are passed over until one matters."""
-        roles = {each.name: each for each in self._protocol.roles}
-        if role := next(filter(None, map(roles.get, names)), None):
+        if role:
             is_root = any(role is each for each in self._protocol.roots)
             self._sessions[actor] = self._endpoint.open(role, () if is_root else self._start(role, origin))
 
@@ -143,7 +160,7 @@ class Stage(Service):
                     if each.role is starter and each.position <= index
                 )
                 if not (actor := next(running, "")):
-                    self._open(actor := f"{starter.name}#0{len(self._sessions)}", [starter.name], None)
+                    self._open(actor := f"{starter.name}#0{len(self._sessions)}", starter, None)
                 self._advance(actor, index + 1)
                 return
         raise _Misfit(f"nothing starts `{role.name}` here")
