@@ -1,12 +1,15 @@
-"""Each example of docs/how-to.md has the verdicts that it states."""
+"""Each example of docs/how-to.md and docs/privacy.md has the verdicts that it states."""
 
 import re
 
 import pytest
 
 from n32verify.language.suite import Suite
+from n32verify.protocol.problem import AttackKind
 from n32verify.resources import SHIPPED
+from n32verify.runner.equivalence import searched
 from n32verify.runner.honest_runs import honest_run_fault, honest_runs
+from n32verify.traces.text import read_trace
 from support.search_examples import results_of
 
 PAGE = (SHIPPED / "docs/how-to.md").read_text(encoding="utf-8")
@@ -46,3 +49,14 @@ def test_an_example_has_its_verdicts(verdicts, title):
 )
 def test_the_edits_that_it_suggests(verdicts, title, old, new, verdict):
     assert verdict in verdicts(EXAMPLES[title].replace(old, new))
+
+
+def test_the_example_of_privacy_has_its_trace_and_its_repair(suite):
+    page = (SHIPPED / "docs/privacy.md").read_text(encoding="utf-8")
+    text, moves = re.findall(r"```\w*\n(.*?)```", page, re.DOTALL)
+    repaired = text.replace("  send beacon: hash(id)", "  new salt\n  send beacon: hash((id, salt))")
+    found, none = (
+        searched(suite.parse(each, "beacon").problems[0], 2)["unlinkable"] for each in (text, repaired)
+    )
+    assert found.trace == read_trace(AttackKind.DISTINGUISHER, moves.splitlines())
+    assert none.trace is None
