@@ -7,6 +7,7 @@ from n32verify.runner.honest_runs import honest_run_fault, honest_runs
 
 HEAD = 'protocol "Pair"\nuse crypto\n'
 ASKED = "verify unlinkable under no-leak\n"
+QUANTUM = "verify unlinkable under quantum\n"
 
 
 def load(suite, text):
@@ -51,8 +52,28 @@ def test_the_honest_run_of_each_side_must_complete(suite, values):
             'verify unlinkable under compromise\nrole r:; new k : long-term; send hash(either(k, "a"))',
             "at any time",
         ),
+        (
+            ASKED + 'role r:; receive v; if (x, either(x, "a")) = v:;   send "yes"; else:;   send "no"',
+            "`either` of what it binds",
+        ),
+        (QUANTUM + "role r:; new a, b; send either(pk(a), pk(b))", "only one side uses `a`"),
+        (QUANTUM + "role r:; new a, b; send g^a; send either(g^a, g^b)", "only one side uses `b`"),
     ],
 )
 def test_a_question_that_means_nothing_is_refused(suite, text, cause):
     with pytest.raises(InputError, match=cause):
         load(suite, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        QUANTUM + "role r:; new a, b; send pk(either(a, b))",
+        QUANTUM + "role r:; new a, b; send pk(a), pk(b); send either(pk(a), pk(b))",
+        QUANTUM + "role r:; new a; send either(hash(pk(a)), pk(a))",
+        QUANTUM + "role r:; new a, b : signing-key; send either(pk(a), pk(b))",
+        "verify Q4 under quantum\nrole r:; new a, b; secret AppData1: a; send either(pk(a), pk(b))",
+    ],
+)
+def test_a_leak_by_use_is_posed_if_each_side_would_lose_the_same_keys(suite, text):
+    assert all(list(each.leaks()) for each in load(suite, text).problems)

@@ -169,6 +169,17 @@ WITH_RESTRICTIONS = {
         [compares(f'open(r#1.l1, "0", {M1})', '"a"')],
         "late-leak",
     ),
+    "leak by use of a part of an `either`": (
+        'role r:; new a, b, n; (k, _) = either((a, n), (b, n)); send pk(k); send hmac(k, either("a", "b"))',
+        [compares('hmac(r#1.l1.1, "a")', M2)],
+        "quantum",
+    ),
+    "leak by use of what an `either` opens to": (
+        'role r:; new a, b, n; k = open(n, "0", either(seal(n, "0", a), seal(n, "0", b))); send g^k; '
+        'send hmac(k, either("a", "b"))',
+        [compares('hmac(r#1.l1.1, "a")', M2)],
+        "quantum",
+    ),
     "entry that is gone on one side": (
         'store s : ticket-store\nrole r:; new a, b; put s[a] = "a"; put s[b] = "b"; take s[either(a, b)]',
         ["attacker evaluates r#1.l1"],

@@ -7,7 +7,7 @@ from typing import TypeVar
 from n32verify.engines.registry import PROVER_NAMES
 from n32verify.errors import suggestion
 from n32verify.language.channels import with_writers
-from n32verify.language.key_leaks import with_key_leaks
+from n32verify.language.key_leaks import check_uses_of_both_sides, with_key_leaks
 from n32verify.language.lemmas import Lemmas
 from n32verify.language.reveals import Drawn, with_reveals
 from n32verify.language.syntax import Node
@@ -43,7 +43,7 @@ def build_problems(
                 posed[id.value] = posed_under(protocol, scenario)
             _check_scenario(id, scenario, posed[id.value])
             for prop in properties.values():
-                _check_fit(id, scenario, prop)
+                _check_fit(id, scenario, prop, protocol)
             goals.setdefault(id.value, {}).update(properties)
     waivers = list(_waivers(waives, goals))
     problems = (
@@ -76,7 +76,7 @@ def _by_side(problem: Problem, described: Protocol) -> Iterator[Problem]:
         yield from part(posed_under(protocol, problem.scenario), problem.scenario.on(side), is_of_both=False)
 
 
-def _check_fit(id: Node, scenario: Scenario, prop: Property) -> None:
+def _check_fit(id: Node, scenario: Scenario, prop: Property, protocol: Protocol) -> None:
     if prop.kind is not PropertyKind.INDISTINGUISHABILITY:
         if scenario.is_passive:
             message = f"scenario `{scenario.id}` is passive, and {prop.id} is not of indistinguishability"
@@ -84,6 +84,8 @@ def _check_fit(id: Node, scenario: Scenario, prop: Property) -> None:
     elif any(leak.timing is Timing.ANYTIME for leak in scenario.leaks):
         message = f"scenario `{scenario.id}` reveals secrets at any time, and nothing can excuse {prop.id}"
         raise id.error(message, "leak them `before` or `after` the runs")
+    else:
+        check_uses_of_both_sides(protocol, scenario)
 
 
 def posed_under(protocol: Protocol, scenario: Scenario, drawn: Drawn | None = None) -> Protocol:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
+from n32verify.errors import InputError
 from n32verify.language.stores import unused
 from n32verify.protocol import steps
 from n32verify.protocol.flow import Flow
@@ -15,7 +16,7 @@ from n32verify.protocol.model import Protocol, Role, Store
 from n32verify.protocol.problem import Scenario, Timing, used_under
 from n32verify.protocol.signature import Destructor, fold
 from n32verify.protocol.steps import Bind, bound_by
-from n32verify.protocol.terms import POWER, App, Term, Text, Var, show, subterms
+from n32verify.protocol.terms import POWER, App, Term, Text, Var, is_either, show, subterms
 
 _NewStep = tuple[str, str]
 """A role and a variable."""
@@ -27,6 +28,13 @@ def with_key_leaks(protocol: Protocol, scenario: Scenario) -> Protocol:
         if symbol := used_under(selector):
             protocol = _Selection(protocol, scenario, selector, symbol).classified()
     return protocol
+
+
+def check_uses_of_both_sides(protocol: Protocol, scenario: Scenario) -> None:
+    """A key would leak on both sides, although only one uses it, and tell `pk(a)` from `pk(b)`."""
+    for selector in dict.fromkeys(leak.secret_class for leak in scenario.leaks):
+        if symbol := used_under(selector):
+            _Selection(protocol, scenario, selector, symbol).check_sides()
 
 
 class _Selection:
@@ -49,6 +57,38 @@ class _Selection:
         store = Store(name=self._store, classes=(self._selector,))
         stores = (*protocol.stores, store) if is_used else protocol.stores
         return replace(protocol, roles=roles, stores=stores)
+
+    def check_sides(self) -> None:
+        protocol = self._protocol
+        shared = {
+            (role.name, key)
+            for role, step in protocol.all_steps()
+            for term in step.terms
+            for key in self._shared_keys(protocol.signature.expand(term))
+        }
+        for name, key in shared:
+            self._marked.update(self._made_at(protocol.role(name), key) or ())
+        for role, step in protocol.all_steps():
+            for key in self._keys(step):
+                if (role.name, key) not in shared and not self._is_known(role, key):
+                    message = (
+                        f"scenario `{self._scenario.id}` takes `{self._selector}`, "
+                        f"and only one side uses `{show(key)}` so"
+                    )
+                    hint = (
+                        f"put the `either` on the key: `{'either(a, b)'.join(self._selector.rsplit('_', 1))}`"
+                    )
+                    raise InputError(message, step.location, hint)
+
+    def _shared_keys(self, term: Term) -> set[Term]:
+        """Those that the term uses on both sides."""
+        keys: dict[Term, set[Term]] = {}
+        for each in subterms(term):
+            within = [keys[argument] for argument in each.args] if isinstance(each, App) else []
+            keys[each] = within[0] & within[1] if is_either(each) else set().union(*within)
+            if isinstance(each, App) and each.symbol == self._symbol:
+                keys[each].update(each.args[-1:])
+        return keys[term]
 
     def _keys(self, step: steps.Step) -> Iterator[Term]:
         for term in subterms(*map(self._protocol.signature.expand, step.terms)):
@@ -82,7 +122,10 @@ class _Selection:
         return Flow(self._protocol)
 
     def _is_covered(self, role: Role, key: Term) -> bool:
-        return self._made_at(role, key) is not None or all(
+        return self._made_at(role, key) is not None or self._is_known(role, key)
+
+    def _is_known(self, role: Role, key: Term) -> bool:
+        return all(
             origin is not None
             and (
                 self._leaks((origin[0], term.name))

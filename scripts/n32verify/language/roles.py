@@ -19,7 +19,18 @@ from n32verify.protocol.model import Channel, Role
 from n32verify.protocol.problem import SecretClass
 from n32verify.protocol.signature import Destructor, Signature
 from n32verify.protocol.steps import Bind, Equal, Pattern, Shape, bound_by
-from n32verify.protocol.terms import GENERATOR, TRUE, TUPLE, App, Term, Var, is_power, is_xor, subterms
+from n32verify.protocol.terms import (
+    GENERATOR,
+    TRUE,
+    TUPLE,
+    App,
+    Term,
+    Var,
+    is_either,
+    is_power,
+    is_xor,
+    subterms,
+)
 
 
 @frozen
@@ -187,6 +198,9 @@ class _RoleBuilder:
             raise node.error("this condition cannot fail", "to compare, write `==`")
         if any(is_power(part) for part in subterms(*form.parts)):
             raise node.error("this condition has a power of what it opens", "bind the power in the branch")
+        if any(map(is_either, subterms(*form.parts))):
+            message = "this condition has an `either` of what it binds"
+            raise node.error(message, "bind `_` or a name there, and compare it in the branch")
         return [[steps.Unmatched(name="", values=values, form=form)]]
 
     def _can_fail(self, *terms: Term) -> bool:

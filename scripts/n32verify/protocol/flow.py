@@ -13,7 +13,7 @@ from n32verify.protocol.frozen import frozen
 from n32verify.protocol.model import Protocol, Role
 from n32verify.protocol.signature import Destructor
 from n32verify.protocol.steps import Alias, Bind, New, Pattern, Secret, Shape
-from n32verify.protocol.terms import TUPLE, App, Term, Var, match
+from n32verify.protocol.terms import TUPLE, App, Term, Var, is_either, match
 
 Origin = tuple[str, Term] | None
 """A role, with the variable of one of its `new` steps or a term that it builds. None is the attacker, who
@@ -47,6 +47,8 @@ class Flow:
     def _origins(self, role: str, term: Term) -> Origins:
         if isinstance(term, Var):
             return self._holds[role, term.name]
+        if is_either(term):
+            return self._origins(role, term.args[0]) | self._origins(role, term.args[1])
         if not isinstance(term, App) or not isinstance(rule := self._signature.get(term.symbol), Destructor):
             return {(role, term): None}
         if (sealed := rule.sealed) is None:
