@@ -108,6 +108,21 @@ def test_the_branch_that_is_taken_and_the_entry_that_is_found_are_hidden(suite, 
         replayed(pair(suite, body), compares(M1, '"x"'))
 
 
+TIMED = (
+    'store s\nrole r:; new deadline d; put s["a"]; start q(d); start p(); '
+    'if either("a", "b") == "a":;   {}; else:;   new n\n'
+    'role q(d):; check c: before d; take s["a"]; send "ok"\nrole p():; take s["a"]; send "ok"'
+)
+
+
+@pytest.mark.parametrize("answering", ["q#1", "p#1"])
+def test_a_deadline_passes_on_both_sides_or_on_neither(suite, answering):
+    moves = ("q#1 opens r#1", "p#1 opens r#1", f"attacker evaluates {answering}.m1")
+    with pytest.raises(ReplayError, match="a deadline passes on one side only"):
+        replayed(pair(suite, TIMED.format("check late: after d")), *moves)
+    assert replayed(pair(suite, TIMED.format('take s["a"]')), *moves[:2], "attacker evaluates q#1.m1")
+
+
 @pytest.mark.parametrize(
     ("scenario", "moves", "cause"),
     [

@@ -49,6 +49,22 @@ class Way:
             if handle in machine.knowledge or machine.leak_time(handle) is not Timing.NEVER
         }
 
+    @cached_property
+    def timing(self) -> tuple[frozenset[Term], ...]:
+        """The deadlines that had passed after each move."""
+        made, clock = self.machine.made, self.machine.problem.protocol.clock
+        puts = (
+            (number, made[event.move.subject])
+            for number, event in enumerate(self.machine.events if clock else ())
+            if event.move.action is Action.PUTS
+        )
+        passed = [
+            (number, each.value)
+            for number, each in puts
+            if isinstance(each.step, steps.Put) and each.step.store == clock
+        ]
+        return tuple(frozenset(entry for number, entry in passed if number < end) for end in self.ends)
+
     def values(self, test: Move) -> tuple[Term | None, ...]:
         """Of its recipes. None for one that fails."""
         return tuple(map(self._value, recipes_of(test)))
@@ -114,9 +130,12 @@ class Experiment:
 
     def witness(self, test: Move) -> tuple[Side, Way] | None:
         """The only side on which the test can hold, and how. None if it tells nothing."""
-        passing = {side: next((way for way in self.ways[side] if way.passes(test)), None) for side in Side}
-        found = [(side, way) for side, way in passing.items() if way]
-        return found[0] if len(found) == 1 else None
+        found = [(side, way) for side in Side for way in self.ways[side] if way.passes(test)]
+        if len({side for side, _ in found}) != 1:
+            return None
+        # A role that waits for a deadline makes it pass, but time is the attacker's, and one for both sides.
+        timings = {way.timing for way in self.ways[found[0][0].other]}
+        return next(((side, way) for side, way in found if way.timing in timings), None)
 
     def _check(self, move: Move) -> None:
         opened = {each.actor for each in self.moves}

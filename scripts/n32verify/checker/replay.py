@@ -183,6 +183,8 @@ def _distinguished(problem: Problem, prop: Property, trace: Trace) -> Attack:
         except ReplayError as error:
             raise _impossible(number, move, error) from None
     if not (found := experiment.witness(test)):
+        if len({any(way.passes(test) for way in ways) for ways in experiment.ways.values()}) > 1:
+            raise ReplayError("the test differs only where a deadline passes on one side only")
         raise ReplayError("every move is possible, but the test comes out the same on both sides")
     side, way = found
     ways = {each: way if each is side else experiment.ways[each][0] for each in Side}

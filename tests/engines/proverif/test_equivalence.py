@@ -62,6 +62,20 @@ def test_a_failed_diff_equivalence_without_a_test_is_unknown(suite, tmp_path, bo
     assert result.verdict is Verdict.UNKNOWN and "no test was found" in result.detail
 
 
+@pytest.mark.proverif
+@pytest.mark.parametrize("scenario", ["no-leak", "eavesdropper"])
+@pytest.mark.parametrize(
+    "timed", ["check c: before {}", "check c: after {}", 'put s["a"] until {}; read s["a"]']
+)
+def test_the_sides_are_alike_only_if_they_mind_the_same_deadline(suite, tmp_path, timed, scenario):
+    """The attacker lets `d` pass and not `e`, and sees whether the role answers."""
+    body = f'store s\nrole r:; new deadline d, e; new k; {timed}; send hmac(k, either("a", "b"))'
+    verdicts = [
+        decided(pair(suite, body.format(each), scenario), tmp_path).verdict for each in ("d", "either(d, e)")
+    ]
+    assert verdicts == [Verdict.PROVED, Verdict.UNKNOWN]
+
+
 def test_xor_is_declined(suite):
     assert "xor" in render(pair(suite, ALIKE["masked string"][0]), "proverif").declined
 

@@ -83,6 +83,7 @@ class _Writer:
             if isinstance(step, steps.Begin | steps.Claim) and not self._events.are_claims_made:
                 self._lines += self._share_checks(step)
                 continue
+            self._show_deadline(step)
             first = len(self._lines)
             self._step(step)
             self._lines[first] = (self._lines[first][0], _remark(step))
@@ -97,6 +98,17 @@ class _Writer:
         body = (commented(text, remark, INDENT) if text else "" for text, remark in self._lines)
         title = comment(f"{heading}, played by {role.title}." if role.title else f"{heading}.")
         return Process("\n".join([title, code(f"let {head} ="), *body]), tuple(self._actions))
+
+    def _show_deadline(self, step: steps.Step) -> None:
+        """The attacker lets a deadline pass when it likes, and so finds out which one a role is minding."""
+        clock = self._problem.protocol.clock
+        if (
+            self._problem.is_equivalence
+            and isinstance(step, steps.Put | steps.Absent)
+            and step.store == clock
+        ):
+            output = f"out({self._names.channel}, {term_text(self._names, step.key)});"
+            self._emit(output, ("out", Effect.NOTHING), remark="both sides must mind the same deadline")
 
     def _share_checks(self, step: steps.Step) -> list[tuple[str, str]]:
         """That a role stops at the neutral element matters only where the attacker can see it stop."""
