@@ -108,6 +108,13 @@ def test_the_branch_that_is_taken_and_the_entry_that_is_found_are_hidden(suite, 
         replayed(pair(suite, body), compares(M1, '"x"'))
 
 
+def test_a_leak_by_use_takes_the_key_of_the_branch_that_is_taken(suite):
+    body = 'role r:; new a, b; if either("a", "b") == "a":;   send pk(a); else:;   send pk(b)'
+    experiment = experiment_of(pair(suite, body, "quantum"), schedule().moves)
+    [test] = schedule(compares("pk(r#1.l1)", M1)).moves[1:]
+    assert [way.passes(test) for ways in experiment.ways.values() for way in ways] == [True, True]
+
+
 TIMED = (
     'store s\nrole r:; new deadline d; put s["a"]; start q(d); start p(); '
     'if either("a", "b") == "a":;   {}; else:;   new n\n'

@@ -144,6 +144,10 @@ class Machine:
             replace(each, step=twins[id(each.step)]) if each.move.actor == actor and each.step else each
             for each in self.events
         ]
+        # A leak by use gives a name a class only on the paths that use it.
+        for handle, made in self.made.items():
+            if made.actor == actor and isinstance(twin := twins.get(id(made.step)), steps.New):
+                self.made[handle] = replace(made, step=twin)
         self.running[actor] = self._run_on(
             actor, replace(state, role=path, values=dict(state.values), stop=None)
         )
