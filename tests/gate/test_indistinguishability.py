@@ -52,7 +52,7 @@ def proved(tags):
 
 def test_an_attack_is_recorded_and_replayed(tags):
     assert (tags.call("accept").status, tags.call("verify").status) == (0, 0)
-    assert "attacker compares (tag#1.m1, tag#2.m1)" in tags.read("expected/tag.toml")
+    assert "attacker compares (tag#2.m1, tag#1.m1)" in tags.read("expected/tag.toml")
     assert "distinguisher" in json.dumps(json.loads(tags.read("out/results.json")))
 
 
