@@ -89,7 +89,9 @@ def test_the_decision_table_finds_pitfalls_and_remedies_among_the_variants(suite
         f"0rtt-fs/{name}" for name in ("algorithm-7-atomic", "lifetime", "pinned-replicas", "idempotent")
     ]
     assert sorted([*lost, *remedies]) == [
-        id for id in suite.descendants(["0rtt-fs"]) if not id.endswith(("authentic-data", "compromise"))
+        id
+        for id in suite.descendants(["0rtt-fs"])
+        if not id.endswith(("authentic-data", "compromise", "linkability"))
     ]
     assert Cell("0rtt-fs", "store-leak", "Q4") in row.exposed
     assert [rows[id].costs[0].round_trips_before_request for id in ("full", "0rtt-fs")] == [1, 0]

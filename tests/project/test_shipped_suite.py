@@ -56,12 +56,19 @@ def test_the_evidence_is_current_and_every_trace_replays(suite, recorded):
     assert {cell.model for cell in recorded.cells} == set(suite.model_ids)
 
 
-def test_every_engine_has_decided_every_cell_that_is_not_waived(recorded):
+def test_every_engine_has_decided_every_cell_that_is_not_waived(suite, recorded):
+    """Of two sides, only a prover shows that they are alike, and the search is to find each attack."""
+
+    def engines(cell):
+        if not suite.load(cell.model).protocol.sides:
+            return ENGINE_NAMES
+        return ["proverif" if recorded.expectations[cell].holds else "embedded"]
+
     assert recorded.cells
     lacking = {
         (cell.model, cell.scenario, engine)
         for cell in recorded.cells
-        for engine in ENGINE_NAMES
+        for engine in engines(cell)
         if (cell, engine) not in recorded.waivers
         and engine not in [each.engine for each in recorded.expectations[cell].evidence]
     }

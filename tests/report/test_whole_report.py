@@ -63,7 +63,8 @@ def check_that_every_citation_is_a_link(suite, site, files):
     ledger = files["ledger.html"].decode()
     rows = dict(re.findall(r'<tr id="(\w+)">(.*?)</tr>', ledger, re.DOTALL))
     for claim in (claim for paper in read_papers(suite) for claim in paper.claims):
-        assert len(re.findall('href="(?:attacks|proofs)/', rows[claim.id])) >= len(claim.cells), claim.id
+        links = re.findall(r'href="(?:attacks/|proofs/|protocols/\S+#engines)', rows[claim.id])
+        assert len(links) >= len(claim.cells), claim.id
     citations = re.findall(
         r'<div class="cited">.*?</strong>.*?:(.*?)</div>', ledger + files["index.html"].decode(), re.DOTALL
     )

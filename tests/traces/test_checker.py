@@ -57,7 +57,7 @@ def with_move(trace, index, *moves):
 
 
 def test_real_traces_replay_and_survive_being_written_down():
-    assert {trace.kind for _, _, trace in real_attacks()} == set(AttackKind)
+    assert {trace.kind for _, _, trace in real_attacks()} == set(AttackKind) - {AttackKind.DISTINGUISHER}
     for problem, prop, trace in real_attacks():
         assert not replay(problem, prop, trace).needs_group_algebra
         assert read_trace(trace.kind, write_trace(trace)) == trace

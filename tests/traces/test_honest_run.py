@@ -7,7 +7,8 @@ from n32verify.traces.honest import search_honest_runs
 
 def test_every_shipped_model_runs_with_messages_only_forwarded(suite):
     for model_id in suite.model_ids:
-        for run in search_honest_runs(suite.load(model_id).protocol):
+        protocol = suite.load(model_id).protocol
+        for run in (run for side in protocol.sides or [protocol] for run in search_honest_runs(side)):
             events = run.execution.events
             sent = {event.value for event in events if event.move.action is Action.SENDS}
             assert run.stuck == run.gave_up == "", model_id
