@@ -200,3 +200,11 @@ def test_a_recorded_attack_that_does_not_replay_is_stale_in_every_report(accepte
         assert "OUTDATED" in text and " stale" in text and ": current" not in text
     recorded = json.loads(results_json(outcome, {}))["recorded"]
     assert [each["current"] for each in recorded if each["property"] == "pin-secret"] == [False] * 3
+
+
+def test_an_engine_that_is_waived_on_every_cell_is_not_said_to_have_shown_any(tmp_path):
+    scratch = ScratchSuite(tmp_path)
+    scratch.edit("setup:", 'waive tamarin shown, pin-secret under no-leak, late-leak "too slow"\n\nsetup:')
+    scratch.accept(*ALL)
+    text = printed(scratch.verify(*ALL))
+    assert "Tamarin: waived." in " ".join(text.split()) and "Tamarin (waived" not in text

@@ -115,7 +115,7 @@ def shown_by(outcome: Outcome, cells: Collection[Cell]) -> str:
             continue
         agreeing = [each for each, strongest in own if each.state is strongest]
         others = Counter(each.words for each, strongest in own if each.state is not strongest)
-        if all(each.excuse for each, _ in own):
+        if all(each.excuse or not each.verdict for each, _ in own):
             excused.append(f"{capitalised(ENGINE_TITLES[engine])}: {listed(others)}.")
             continue
         remarks = ["proofs checked here"] * any(each.is_checked_proof for each in agreeing)

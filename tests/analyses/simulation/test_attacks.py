@@ -56,6 +56,12 @@ def test_every_recorded_attack_succeeds_and_none_on_a_twin(suite, staged):
         ),
         ("0rtt-fs/algorithm-7 store-leak Q4-delivered", "computed", "0rtt-fs", "no longer has the entry"),
         ("0rtt-fs/kept-ticket-key late-leak Q4", "computed", "0rtt-fs", "does not leak"),
+        (
+            "5g-aka/linkability no-leak unlinkable",
+            "on the left, ue#1 stops .*; on the right, both recipes give",
+            "5g-aka/bound-challenge",
+            "both sides are alike: both recipes give",
+        ),
     ],
 )
 def test_a_twin_stops_the_attack_at_its_repair(staged, cell, evidence, twin, stop):
