@@ -10,7 +10,7 @@ from n32verify.protocol.frozen import frozen
 from n32verify.protocol.location import Location
 from n32verify.protocol.signature import Signature
 from n32verify.protocol.steps import BaseStep, Claim, Excuse, New, Put, Read, Receive, Start, Step, Take
-from n32verify.protocol.terms import is_power, is_xor, subterms
+from n32verify.protocol.terms import App, is_power, is_xor, subterms
 
 _StepKind = typing.TypeVar("_StepKind", bound=BaseStep)
 
@@ -130,6 +130,10 @@ class Protocol:
     @property
     def has_xor(self) -> bool:
         return any(is_xor(macro.body) for macro in self.signature.macros)
+
+    @cached_property
+    def eithers(self) -> tuple[App, ...]:
+        return tuple(each for _, step in self.all_steps() for each in step.eithers)
 
     @cached_property
     def is_approximated(self) -> bool:

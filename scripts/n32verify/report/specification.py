@@ -81,8 +81,7 @@ def edits(parent: Protocol, variant: Protocol) -> list[Edit]:
 
 def side_values(protocol: Protocol, side: Side) -> list[str]:
     """What each `either` is on that side."""
-    eithers = (each for _, step in protocol.all_steps() for each in step.eithers)
-    return list(dict.fromkeys(show(side.of(each)) for each in eithers))
+    return list(dict.fromkeys(show(side.of(each)) for each in protocol.eithers))
 
 
 def difference(protocol: Protocol) -> str:

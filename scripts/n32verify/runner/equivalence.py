@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from n32verify.checker.machine import ReplayError
 from n32verify.checker.replay import replay
+from n32verify.checker.trace import Trace
 from n32verify.engines.interface import Answer, Finding
 from n32verify.engines.registry import EMBEDDED
 from n32verify.protocol.problem import Problem
@@ -45,16 +45,7 @@ def from_prover(problem: Problem, engine: str, finding: Finding) -> dict[str, Re
         )
     verdict = {Answer.HOLDS: Verdict.PROVED, Answer.ERROR: Verdict.ERROR}.get(finding.answer, Verdict.UNKNOWN)
     excused_by = SETTLING if finding.answer is Answer.UNSUPPORTED else ()
-    return _for_all(
-        problem,
-        Result(
-            cell=Cell("", "", ""),
-            engine=engine,
-            verdict=verdict,
-            detail=finding.detail,
-            excused_by=excused_by,
-        ),
-    )
+    return _for_all(problem, engine, verdict, finding.detail, excused_by)
 
 
 def _attacked(
@@ -66,18 +57,27 @@ def _attacked(
     tries: int,
     deadline: float = math.inf,
 ) -> dict[str, Result]:
-    result = Result(
-        cell=Cell("", "", ""), engine=engine, verdict=Verdict.UNKNOWN, detail=cause, excused_by=SETTLING
-    )
     try:
         if trace := find_distinguisher(problem, leads, bound, tries, deadline):
             replay(problem, problem.properties[0], trace)
-            result = replace(result, verdict=Verdict.ATTACK, trace=trace, detail="", excused_by=())
+            return _for_all(problem, engine, Verdict.ATTACK, trace=trace)
     except ReplayError as error:
-        result = replace(result, detail=f"the checker cannot run the two sides: {error}")
-    return _for_all(problem, result)
+        cause = f"the checker cannot run the two sides: {error}"
+    return _for_all(problem, engine, Verdict.UNKNOWN, cause, SETTLING)
 
 
-def _for_all(problem: Problem, result: Result) -> dict[str, Result]:
+def _for_all(
+    problem: Problem,
+    engine: str,
+    verdict: Verdict,
+    detail: str = "",
+    excused_by: tuple[Verdict, ...] = (),
+    trace: Trace | None = None,
+) -> dict[str, Result]:
     cells = (Cell(problem.protocol.id, problem.scenario.id, prop.id) for prop in problem.properties)
-    return {cell.property: replace(result, cell=cell) for cell in cells}
+    return {
+        cell.property: Result(
+            cell=cell, engine=engine, verdict=verdict, detail=detail, excused_by=excused_by, trace=trace
+        )
+        for cell in cells
+    }

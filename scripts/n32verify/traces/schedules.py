@@ -172,18 +172,13 @@ def _forgeries(
     sent = filter(None, (_bindings(way, state, step.pattern, each) for each in way.frame.values()))
     atoms = (each for each in reversed([*knowledge.known]) if not knowledge.is_whole(each))
     known = list(islice(atoms, _MOST_KNOWN_VALUES))
-    known += _differing_strings(protocol)
+    known += (each for each in subterms(*protocol.eithers) if isinstance(each, Text))
     choices = [fresh, *({**each, place: fresh[place]} for each in sent for place in places)]
     choices += ({**fresh, place: each} for place in places for each in known)
     for chosen in (*choices, *({**fresh, place: NEUTRAL} for place in places if place in bases)):
         with suppress(Stop):
             message = _filled(step.pattern, {**state.values, **chosen}, way.machine.evaluator.term)
             yield from filter(None, [knowledge.recipe(message)])
-
-
-def _differing_strings(protocol: Protocol) -> Iterator[Term]:
-    eithers = (each for _, step in protocol.all_steps() for each in step.eithers)
-    return (each for each in subterms(*eithers) if isinstance(each, Text))
 
 
 def _bases(way: Way, role: Role) -> set[str]:

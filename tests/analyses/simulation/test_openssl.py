@@ -19,10 +19,11 @@ import psutil
 import pytest
 
 from n32verify.analyses.simulation import openssl as package
+from n32verify.analyses.simulation.hosts import LOOPBACK
 from n32verify.analyses.simulation.openssl import Yardstick, measure_openssl
 from n32verify.analyses.simulation.openssl.first_requests import flights_before, request_segment
 from n32verify.analyses.simulation.openssl.programs import NotMeasured, OpenSSL
-from n32verify.analyses.simulation.openssl.relay import LOOPBACK, Segment, accept, connect, listen, relay
+from n32verify.analyses.simulation.openssl.relay import Segment, accept, connect, listen, relay
 from n32verify.analyses.simulation.openssl.tls import REQUEST, check_negotiated, context_of
 from n32verify.errors import InputError
 

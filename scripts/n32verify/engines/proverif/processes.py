@@ -80,7 +80,7 @@ class _Writer:
         for self._index, step in enumerate(role.steps):
             if isinstance(step, steps.Receive) and self._lines:
                 self._lines.append(("", ""))
-            if isinstance(step, steps.Begin | steps.Claim) and not self._events.are_claims_made:
+            if isinstance(step, steps.Begin | steps.Claim) and self._problem.is_equivalence:
                 self._lines += self._share_checks(step)
                 continue
             self._show_deadline(step)

@@ -91,21 +91,19 @@ class ProVerif(Prover):
 
     def read(self, problem: Problem, output: Output) -> dict[str, Finding]:
         if failure := _failure(output):
-            return {prop.id: Finding(Answer.ERROR, detail=failure) for prop in problem.properties}
+            return _for_each_property(problem, Finding(Answer.ERROR, detail=failure))
         encoding, results = Encoding(problem), _results(output.text)
         if problem.is_equivalence:
-            return dict.fromkeys(
-                (prop.id for prop in problem.properties), _equivalence(encoding, output.text, results)
-            )
+            return _for_each_property(problem, _equivalence(encoding, output.text, results))
         return {each.prop.id: _finding(encoding, output.text, results, each) for each in encoding.queries}
 
     def read_stopped(self, problem: Problem, printed: str) -> dict[str, Finding]:
         """A printed result is final: the hints are checked before the first, and none is by induction."""
         if failure := _failure(Output(0, printed)):
-            return {prop.id: Finding(Answer.ERROR, detail=failure) for prop in problem.properties}
+            return _for_each_property(problem, Finding(Answer.ERROR, detail=failure))
         encoding, results = Encoding(problem), _results(printed)
         if problem.is_equivalence:
-            return self.read(problem, Output(0, printed)) if results else {}
+            return _for_each_property(problem, _equivalence(encoding, printed, results)) if results else {}
         finished = (each for each in encoding.queries if _is_finished(results, each))
         return {each.prop.id: _finding(encoding, printed, results, each, is_whole=False) for each in finished}
 
@@ -116,6 +114,10 @@ class ProVerif(Prover):
 
     def restrictions(self, problem: Problem) -> list[tuple[str, str]]:
         return Encoding(problem).restrictions
+
+
+def _for_each_property(problem: Problem, finding: Finding) -> dict[str, Finding]:
+    return dict.fromkeys((prop.id for prop in problem.properties), finding)
 
 
 def _failure(output: Output) -> str:

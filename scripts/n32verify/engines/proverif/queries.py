@@ -24,12 +24,14 @@ class Events:
     def __init__(self, problem: Problem, names: Names) -> None:
         self._protocol = protocol = problem.protocol
         self._names = names
-        self.are_claims_made = not problem.is_equivalence
+        self._is_equivalence = problem.is_equivalence
         self.taken_stores = {step.store for _, step in protocol.steps(steps.Take)}
         self._unique_stores = {step.store for _, step in protocol.steps(steps.Unique)}
         late = (step for _, step, timing in problem.leaks() if timing is Timing.AFTER)
         self._leaked_stores = {step.store for step in late if isinstance(step, steps.Put)} & self.taken_stores
-        self.has_guards = self.are_claims_made and any(step.peers for _, step in protocol.steps(steps.Claim))
+        self.has_guards = not problem.is_equivalence and any(
+            step.peers for _, step in protocol.steps(steps.Claim)
+        )
         self.arities: dict[str, int] = {}
         """Of each label of a `begin` or `end`."""
         for _, step in protocol.all_steps():
@@ -90,7 +92,7 @@ class Events:
         for store in (store.name for store in self._protocol.stores):
             table = self._names.store(store)
             if store in self._unique_stores:
-                lines += [] if self.are_claims_made else [_declare("table", table, 1, "key")]
+                lines += [_declare("table", table, 1, "key")] if self._is_equivalence else []
                 lines.append(_declare("event", self.unique(store), 2, "key, stamp of the step"))
             elif store in self.taken_stores:
                 lines.append(_declare("table", table, 3, "serial of the entry, key, value"))

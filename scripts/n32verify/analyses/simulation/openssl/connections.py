@@ -13,8 +13,9 @@ from contextlib import contextmanager
 from statistics import median
 
 from n32verify.analyses.cost.timing import Quartiles
+from n32verify.analyses.simulation.hosts import LOOPBACK
 from n32verify.analyses.simulation.openssl.programs import KEYS, NotMeasured, OpenSSL
-from n32verify.analyses.simulation.openssl.relay import LOOPBACK, accept, connect, listen, relay
+from n32verify.analyses.simulation.openssl.relay import accept, connect, listen, relay
 from n32verify.analyses.simulation.openssl.results import Connection
 from n32verify.analyses.simulation.openssl.tls import REQUEST, check_negotiated, context_of
 

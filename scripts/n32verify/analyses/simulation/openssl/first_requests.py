@@ -10,8 +10,9 @@ from contextlib import ExitStack, contextmanager
 from itertools import groupby
 
 from n32verify.analyses.cost.timing import Quartiles
+from n32verify.analyses.simulation.hosts import LOOPBACK
 from n32verify.analyses.simulation.openssl.programs import NotMeasured, OpenSSL, Program
-from n32verify.analyses.simulation.openssl.relay import LOOPBACK, Segment, connect, relay
+from n32verify.analyses.simulation.openssl.relay import Segment, connect, relay
 from n32verify.analyses.simulation.openssl.results import FirstRequest
 from n32verify.analyses.simulation.openssl.tls import (
     GROUP,

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
+from n32verify.analyses.simulation.hosts import LOOPBACK
 from n32verify.protocol.frozen import frozen
-
-LOOPBACK = "127.0.0.1"
 
 
 @frozen
